@@ -1,0 +1,1 @@
+"""Training of the networks, which needs the `train` extra."""

@@ -1,0 +1,53 @@
+"""Writes a trained network as ONNX."""
+
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+
+import onnx
+import torch
+from onnxruntime import quantization
+from torch import nn
+
+from streamface import Array
+from streamface_nets.geometry import CROP_SIDE
+from streamface_nets.sessions import FORMAT_KEY, FORMAT_VERSION, KIND_KEY
+
+
+def export(network: nn.Module, kind: str, path: Path, samples: Iterable[Array] = ()) -> None:
+    """With `samples` of its input, the convolutions are quantised to 8 bits."""
+    free = {0: "batch", 1: "height", 2: "width"} if kind == "scan" else {0: "batch"}
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            network.eval(),
+            (torch.zeros(2, CROP_SIDE, CROP_SIDE, 3, dtype=torch.uint8),),
+            path,
+            input_names=["pixels"],
+            output_names=["answers"],
+            dynamic_axes={"pixels": free, "answers": free},
+            opset_version=17,
+            dynamo=False,
+        )
+    if feeds := [{"pixels": batch} for batch in samples]:
+        _quantise(path, feeds)
+    model = onnx.load(path)
+    onnx.helper.set_model_props(model, {FORMAT_KEY: str(FORMAT_VERSION), KIND_KEY: kind})
+    onnx.save(model, path)
+
+
+def _quantise(path: Path, feeds: list[dict[str, Array]]) -> None:
+    class Reader(quantization.CalibrationDataReader):  # type: ignore[misc]
+        def get_next(self) -> dict[str, Array] | None:
+            return feeds.pop() if feeds else None
+
+    nodes = onnx.load(path).graph.node
+    quantization.quantize_static(
+        path,
+        path,
+        Reader(),
+        per_channel=True,
+        # Seven-bit weights cannot overflow on CPUs without VNNI, so all give the same answers.
+        reduce_range=True,
+        activation_type=quantization.QuantType.QUInt8,
+        nodes_to_quantize=[node.name for node in nodes if node.name.startswith("/body")],
+    )

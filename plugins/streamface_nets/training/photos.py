@@ -1,0 +1,41 @@
+"""The training photos, decoded and held in memory."""
+
+from dataclasses import dataclass
+from itertools import accumulate
+from random import Random
+
+import numpy as np
+
+from streamface import Array, Frame
+
+SMALLEST_FACE = 16
+_DARK_TONES = ("V", "VI")
+
+
+@dataclass(frozen=True)
+class Photo:
+    frame: Frame
+    boxes: Array
+    ignored: Array
+    tones: tuple[str | None, ...]
+
+    @property
+    def usable(self) -> Array:
+        return np.asarray(~self.ignored & (self.boxes[:, 3] >= SMALLEST_FACE))
+
+
+class Faces:
+    """Draws faces so that crowds, blurred specks and light skin do not swamp the rest."""
+
+    def __init__(self, photos: list[Photo]) -> None:
+        self._faces = [(photo, int(i)) for photo in photos for i in np.flatnonzero(photo.usable)]
+        self._totals = list(accumulate(self._weight(*face) for face in self._faces))
+
+    def draw(self, rng: Random) -> tuple[Photo, int]:
+        return rng.choices(self._faces, cum_weights=self._totals)[0]
+
+    @staticmethod
+    def _weight(photo: Photo, face: int) -> float:
+        sharpness = min(1, photo.boxes[face, 3] / 32)
+        rarity = 2 if photo.tones[face] in _DARK_TONES else 1
+        return float(sharpness * rarity * len(photo.boxes) ** -0.25)

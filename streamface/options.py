@@ -1,0 +1,112 @@
+"""One declaration of an option drives its validation, its help and its JSON Schema."""
+
+from dataclasses import MISSING, dataclass, fields
+from functools import cache, cached_property
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
+
+from streamface.errors import choices
+from streamface.stage import Stage
+
+_KIND_WORDS = {bool: "true or false", int: "whole number", float: "number", str: "text"}
+_LIMIT_WORDS = {
+    "ge": "from",
+    "gt": "above",
+    "le": "up to",
+    "lt": "below",
+    "min_length": "length from",
+}
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    type: Any
+    default: Any
+    help: str
+    fixed: bool
+    limits: dict[str, Any]
+
+    @property
+    def required(self) -> bool:
+        return self.default is MISSING
+
+    @property
+    def kind(self) -> Any:
+        """The type, without its `| None`."""
+        if get_origin(self.type) in (Union, UnionType):
+            kinds = [kind for kind in get_args(self.type) if kind is not NoneType]
+            return kinds[0] if len(kinds) == 1 else self.type
+        return self.type
+
+    @property
+    def choices(self) -> tuple[Any, ...]:
+        return get_args(self.kind) if get_origin(self.kind) is Literal else ()
+
+    @property
+    def allowed(self) -> str:
+        limits = (f"{_LIMIT_WORDS[limit]} {value:g}" for limit, value in self.limits.items())
+        return " ".join([_in_words(self.kind), *limits])
+
+    def parse(self, value: object) -> Any:
+        """The value in the option's type, or a ValueError that says what is allowed."""
+        from pydantic import ValidationError
+
+        if self.choices:
+            by_text = {str(choice): choice for choice in self.choices}
+            if str(value) not in by_text:
+                raise ValueError(f"{value!r} is not a choice. {choices(value, by_text)}")
+            return by_text[str(value)]
+        try:
+            return self._adapter.validate_python(value)
+        except ValidationError as error:
+            first = error.errors()[0]
+            if place := ".".join(map(str, first["loc"])):
+                raise ValueError(f"at {place}, {first['input']!r}: {first['msg']}.") from None
+            raise ValueError(f"{value!r} will not do. Allowed: {self.allowed}.") from None
+
+    def schema(self) -> dict[str, Any]:
+        return {**self._adapter.json_schema(), "description": self.help}
+
+    @cached_property
+    def _adapter(self) -> Any:
+        # Imported late, because `--help` and stages left at their defaults do without it.
+        from pydantic import ConfigDict, Field, TypeAdapter
+
+        config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True, extra="forbid")
+        return TypeAdapter(Annotated[self.type, Field(**self.limits)] | None, config=config)
+
+
+@cache
+def options_of(stage: type[Stage]) -> dict[str, Option]:
+    hints = get_type_hints(stage, include_extras=True)
+    return {
+        each.name: Option(
+            each.name,
+            hints[each.name],
+            each.default if each.default_factory is MISSING else each.default_factory(),
+            each.metadata.get("help", ""),
+            each.metadata.get("fixed", False),
+            each.metadata.get("limits", {}),
+        )
+        for each in fields(stage)
+        if each.init
+    }
+
+
+def _in_words(kind: Any) -> str:
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin is Annotated:
+        return _in_words(arguments[0])
+    if origin is Literal:
+        return ", ".join(map(str, arguments))
+    if origin in (Union, UnionType):
+        return " or ".join(_in_words(each) for each in arguments if each is not NoneType)
+    if origin is dict:
+        return f"{{name: {_in_words(arguments[1])}, ...}}"
+    if origin is list or (origin is tuple and ... in arguments):
+        return f"[{_in_words(arguments[0])}, ...]"
+    if origin is tuple:
+        return f"[{', '.join(map(_in_words, arguments))}]"
+    return "path" if kind is Path else _KIND_WORDS.get(kind, getattr(kind, "__name__", str(kind)))
