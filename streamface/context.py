@@ -1,5 +1,6 @@
 """What a stage may know of the run it is part of: its input, its output, and whom to tell."""
 
+import os
 import re
 import threading
 from dataclasses import dataclass, field
@@ -38,6 +39,15 @@ class Input:
     """Where it lies below the folder that was given; outputs mirror this."""
     live: bool = False
     still: bool = False
+
+    def fill(self, template: str) -> str:
+        """Put the name in for `{name}`, and the subfolder before the first part that holds it."""
+        head, found, tail = template.partition("{name}")
+        if not found or is_url(template):
+            return template.replace("{name}", self.name)
+        folder, start = os.path.split(head)
+        rest = start + self.name + tail.replace("{name}", self.name)
+        return os.path.join(folder, *self.subfolder.parts, rest)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Errors whose message is all that a user needs: the command line shows them without a traceback."""
+"""Errors whose message is all that a user needs: the program shows them without a traceback."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from fractions import Fraction
 from time import perf_counter
 from types import TracebackType
 from typing import Protocol, Self
@@ -16,6 +17,10 @@ from streamface.steps import DelayedStep, Item, Notice, Packet, Step, Tally
 from streamface.values import Event
 
 StepMaker = Callable[[Node, Context], Step]
+
+
+def usual_step(node: Node, context: Context) -> Step:
+    return (DelayedStep if issubclass(node.stage, Delayed) else Step)(node, context)
 
 
 class Observer(Protocol):
@@ -36,8 +41,7 @@ class Run:
         self.graph, self.context, self._observers = graph, context, observers
         self.steps: dict[str, Step] = {}
         for node in graph.nodes:
-            usual = DelayedStep if issubclass(node.stage, Delayed) else Step
-            make = (special_steps or {}).get(node.name, usual)
+            make = (special_steps or {}).get(node.name, usual_step)
             self.steps[node.name] = make(node, context)
         self._source = graph.source and self.steps[graph.source.name]
         self._loops = graph.loops()
@@ -72,11 +76,11 @@ class Run:
             if error is None:  # otherwise the first error is the cause, and this one its echo
                 raise
 
-    def packets(self, threaded: bool = True) -> Iterator[Packet]:
+    def packets(self, threaded: bool = True, since: Fraction = Fraction(0)) -> Iterator[Packet]:
         """Read the source until it ends or `context.stop` is set, and yield each finished frame."""
         source = self.context.input
         threaded = threaded and not source.still
-        items: Iterable[Item] = self._read()
+        items: Iterable[Item] = self._read(since)
         if threaded or source.live:
             items = self._on_thread(items, "source", source.live).take(self.context.stop)
         # A queue after the entrance would let live results go stale behind a slow stage.
@@ -93,7 +97,7 @@ class Run:
             return Notice([item])
         return Packet(item, self._source.node.name) if self._source else Packet(item)
 
-    def _read(self) -> Iterator[Item]:
+    def _read(self, since: Fraction) -> Iterator[Item]:
         if self._source is None:
             raise StreamfaceError(f"{self.graph.name} has no source")
         tally, started = self._source.tally, perf_counter()
@@ -101,7 +105,8 @@ class Run:
             for item in self._source.stage.read():
                 tally.seconds += perf_counter() - started
                 tally.frames += isinstance(item, Frame)
-                yield self._wrapped(item)
+                if isinstance(item, Event) or item.time >= since:
+                    yield self._wrapped(item)
                 if self.context.stop.is_set():
                     return
                 started = perf_counter()

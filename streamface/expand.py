@@ -147,6 +147,8 @@ class Expansion:
             return
         use = keys.pop("use")
         stage = self.registry.stages.get(use.value) if isinstance(use.value, str) else None
+        if isinstance(use.value, type) and issubclass(use.value, Stage):
+            stage = use.value
         if stage is None:
             known = choices(use.value, self.registry.stages)
             raise UsageError(f"{use.place}: unknown stage {use.value!r}. {known}")

@@ -10,6 +10,9 @@ from streamface.ports import Ports, ports_of
 from streamface.registry import Registry
 from streamface.stage import Sink, Source, Stage
 
+GIVEN_FRAME = "(frame)"
+"""Stands for the source in a file that has none, such as a detector."""
+
 
 @dataclass(frozen=True)
 class Wire:
@@ -41,7 +44,7 @@ class Node:
     def paths(self, source: Input) -> dict[str, Path]:
         """The options that name files, as they are for this input."""
         return {
-            name: Path(str(value).replace("{name}", str(source.subfolder / source.name)))
+            name: Path(source.fill(str(value)))
             for name, value in self.options.items()
             if isinstance(value, Path)
         }
@@ -82,7 +85,7 @@ class Graph:
         needed = set(names)
         waiting = list(needed)
         while waiting:
-            fresh = {wire.node for wire in self[waiting.pop()].all_wires} - needed
+            fresh = {wire.node for wire in self[waiting.pop()].all_wires} - needed - {GIVEN_FRAME}
             needed |= fresh
             waiting += fresh
         source = self.source

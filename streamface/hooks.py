@@ -12,7 +12,7 @@ from streamface.stage import Stage
 
 if TYPE_CHECKING:
     from streamface.executor import Observer
-    from streamface.job import Job
+    from streamface.jobs.job import Job
 
 hookspec = pluggy.HookspecMarker("streamface")
 hookimpl = pluggy.HookimplMarker("streamface")

@@ -50,6 +50,8 @@ class Stage(_Options):
     """Start a new thread at this stage, in file jobs: for slow work that releases the GIL."""
     can_be_cut: ClassVar[bool] = True
     """False if it needs to see a video from its start, rather than the last few seconds."""
+    reads_pixels: ClassVar[bool] = True
+    """False if it uses only a frame's size, index and time: a cut video is then decoded once."""
     protects_privacy: ClassVar[bool] = False
     """True if it hides things. No option of its pipeline can then be changed while it writes."""
     process: ClassVar[Callable[..., Any]]

@@ -11,10 +11,9 @@ from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any
 
-from streamface.build import GIVEN_FRAME
 from streamface.context import Context, without_secrets
 from streamface.errors import StageError, StreamfaceError
-from streamface.graph import Node, Wire
+from streamface.graph import GIVEN_FRAME, Node, Wire
 from streamface.raster import Frame
 from streamface.stage import REGAINED
 from streamface.values import Detections, Event, Features
@@ -78,6 +77,9 @@ class Step:
             self.is_open = False
             with self.blamed():
                 self.stage.close()
+
+    def settle(self, complete: bool) -> None:
+        """Called after `close` in a job, with whether the whole input went well."""
 
     def through(self, items: Iterable[Item]) -> Iterator[Item]:
         for item in items:

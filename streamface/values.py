@@ -32,7 +32,7 @@ class Detections:
         exact: bool = False,
     ) -> None:
         self.exact = exact
-        """True for boxes that a person may have corrected: tracking neither moves nor drops them."""
+        """True for boxes that a person may have fixed: tracking neither moves nor drops them."""
         self.boxes = read_only(np.asarray(boxes, np.float64).reshape(-1, 4))
         """N x 4: x, y, width and height, in pixels of the upright frame."""
         self.scores = self._column("scores", scores, np.float64)
@@ -74,7 +74,7 @@ class Detections:
 
     def replace(self, **columns: Any) -> "Detections":
         """A copy with some columns replaced: `found.replace(scores=better)`."""
-        return Detections(**{name: getattr(self, name) for name in self.__slots__} | columns)
+        return Detections(**{name: getattr(self, name) for name in Detections.__slots__} | columns)
 
     def clipped(self, size: Size) -> "Detections":
         """Cut to a frame of this size; boxes with no area left are dropped."""

@@ -4,6 +4,7 @@ Scalars stay text until an option's type says what they are. So `"40"` is 40, wh
 the name `010` and the time `1:30` are not turned into False, 8 and 90.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,16 @@ class Table(dict[str, Any]):
 
     def __init__(self) -> None:
         self.places: dict[str, Place] = {}
+
+
+def as_table(value: Any, place: Place) -> Any:
+    """Nested mappings from Python, as if they had been read from a file."""
+    if not isinstance(value, Mapping):
+        return value
+    table = Table()
+    for key, item in value.items():
+        table[key], table.places[key] = as_table(item, place), place
+    return table
 
 
 def read_yaml(path: Path, faults: list[str] | None = None) -> Any:

@@ -4,23 +4,9 @@ import cv2
 import numpy as np
 
 from streamface import Array, Detections, Size
-
-
-def intersection(first: Array, second: Array) -> Array:
-    """The area that each box of `first` (rows) shares with each of `second` (columns)."""
-    a, b = first[:, None], second[None]
-    sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:])
-    sides = np.maximum(sides - np.maximum(a[..., :2], b[..., :2]), 0)
-    return np.asarray(sides[..., 0] * sides[..., 1])
-
-
-def area(boxes: Array) -> Array:
-    return np.asarray(boxes[:, 2] * boxes[:, 3])
-
-
-def iou(first: Array, second: Array) -> Array:
-    shared = intersection(first, second)
-    return np.asarray(shared / (area(first)[:, None] + area(second) - shared + 1e-9))
+from streamface import area as area
+from streamface import intersection as intersection
+from streamface import iou as iou
 
 
 def centres(boxes: Array) -> Array:

@@ -1,0 +1,1 @@
+"""Runs a graph over many inputs, and keeps its output files safe."""

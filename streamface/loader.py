@@ -1,7 +1,7 @@
 """Checks options and wires, and reports every fault of a pipeline at once."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -9,16 +9,25 @@ from typing import Any
 from streamface.context import STANDARD_STREAM, is_url, without_secrets
 from streamface.errors import UsageError, choices
 from streamface.expand import Draft, Expansion, Setting, find_pipeline
-from streamface.graph import Graph, Node, Wire
+from streamface.graph import GIVEN_FRAME, Graph, Node, Wire
 from streamface.options import options_of
 from streamface.ports import Port, ports_of
 from streamface.raster import Frame
 from streamface.registry import Registry
 from streamface.stage import Delayed, Sink, Source, Stage
-from streamface.yaml_file import Place, read_yaml
+from streamface.yaml_file import Place, parse_yaml, read_yaml
 
-GIVEN_FRAME = "(frame)"
-"""Stands for the source in a file that has none, such as a detector."""
+
+def parse_settings(arguments: Iterable[str]) -> dict[str, Any]:
+    """`KEY=VALUE` arguments. A value is text, unless empty, `null`, a [list] or a {mapping}."""
+    settings: dict[str, Any] = {}
+    for argument in arguments:
+        key, equals, text = argument.partition("=")
+        if not (key and equals):
+            raise UsageError(f"--set {without_secrets(argument)}: write KEY=VALUE")
+        is_yaml = text in ("", "null") or text[0] + text[-1] in ("[]", "{}")
+        settings[key] = parse_yaml(text, Place(f"--set {key}")) if is_yaml else text
+    return settings
 
 
 def load_graph(pipeline: str, overrides: Mapping[str, Any], registry: Registry) -> Graph:

@@ -1,0 +1,7 @@
+about: The same networks, looking closer and more often, for small and hard faces.
+params: {min_face: null, min_score: null}
+stages:
+  watch: {use: watch, every: 0.0666, change: 6}
+  scan: {use: scan-net, min_face: $min_face, detail: 16, threshold: 0.12}
+  follow: {use: add-expected}
+  verify: {use: verify-net, min_face: $min_face, min_score: $min_score, second_look: true}

@@ -1,0 +1,75 @@
+"""The stages with which a detector follows known faces, and scans only where it must."""
+
+import cv2
+import numpy as np
+
+from streamface import Array, Detections, Frame, Search, Stage, option
+from streamface_track.camera import Camera, thumbnail
+from streamface_track.tracker import Tracked
+
+_NOWHERE = np.empty((0, 4))
+_NEIGHBOURHOOD = np.ones((9, 9), np.uint8)
+_MOST_REGIONS = 4
+_MOST_OF_THE_FRAME = 0.5
+
+
+class Watch(Stage):
+    """Decides where a detector looks: everywhere at cuts, and on a budget where the picture changed.
+
+    Wire `known` to the tracker's last answer, `in: {known: previous.tracks}`. Without it, nothing
+    can be followed, so every frame is scanned in full.
+    """
+
+    every: float = option(1 / 6, "Seconds between scans of what changed; 0 for every frame.", ge=0)
+    full_every: float = option(1.0, "Seconds between scans of the whole frame.", ge=0)
+    change: int = option(10, "Grey levels by which a spot must change to be scanned.", ge=0, le=255)
+    retry: float = option(0.3, "Seconds for which a missed face is still looked for.", ge=0)
+
+    def open(self) -> None:
+        self._camera, self._time = Camera(), 0.0
+        self._scanned = _NOWHERE
+
+    def process(self, frame: Frame, known: Detections | None = None) -> Search:
+        move, last, self._time = self._camera.move_to(frame), self._time, float(frame.time)
+        if known is None or move.cut:
+            return Search(self._everywhere(frame), Detections())
+        if isinstance(known, Tracked):
+            known = known.forecast(self._time, move, self.retry)
+        if _ticked(last, self._time, self.full_every):
+            return Search(self._everywhere(frame), known)
+        return Search(
+            self._changed(frame) if _ticked(last, self._time, self.every) else _NOWHERE, known
+        )
+
+    def _everywhere(self, frame: Frame) -> Array:
+        if not frame.still:
+            self._scanned = thumbnail(frame)
+        return np.array([[0.0, 0, *frame.size]])
+
+    def _changed(self, frame: Frame) -> Array:
+        """Measured from each spot's last scan, so that slow changes add up."""
+        small = thumbnail(frame)
+        changed = (cv2.absdiff(small, self._scanned) >= self.change).view(np.uint8)
+        if not cv2.countNonZero(changed):
+            return _NOWHERE
+        changed = cv2.dilate(changed, _NEIGHBOURHOOD)
+        outlines, _ = cv2.findContours(changed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        parts = outlines if len(outlines) <= _MOST_REGIONS else [changed]
+        regions = np.array([cv2.boundingRect(part) for part in parts])
+        if regions[:, 2:].prod(axis=1).sum() > _MOST_OF_THE_FRAME * small.size:
+            return self._everywhere(frame)
+        self._scanned = np.where(changed, small, self._scanned)
+        return np.asarray(regions * np.tile(np.divide(frame.size, small.shape[::-1]), 2))
+
+
+def _ticked(before: float, now: float, period: float) -> bool:
+    """On the stream's own clock, so that a run begun midway scans the same frames."""
+    nudge = 1e-3  # containers round timestamps to milliseconds
+    return not period or (now + nudge) // period > (before + nudge) // period
+
+
+class AddExpected(Stage):
+    """Adds the boxes where known faces should be to the candidates, for the next stage to confirm."""
+
+    def process(self, candidates: Detections, search: Search) -> Detections:
+        return Detections.concatenate([search.expected, candidates])
