@@ -65,6 +65,8 @@ class Graph:
     about: str = ""
     preview: bool = False
     """Whether a call without -o opens the preview page."""
+    params: tuple[str, ...] = ()
+    """The names of the file's parameters."""
 
     def __getitem__(self, name: str) -> Node:
         return next(node for node in self.nodes if node.name == name)

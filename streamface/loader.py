@@ -50,7 +50,8 @@ def build_graph(
         builder = _Builder(expansion)
         preview = str(document.get("preview")).lower() in ("true", "yes", "on")
         about = str(document.get("about") or "")
-        graph = Graph(registry, Path(file.origin).stem, builder.ordered_nodes(), about, preview)
+        nodes, params = builder.ordered_nodes(), tuple(document.get("params") or ())
+        graph = Graph(registry, Path(file.origin).stem, nodes, about, preview, params)
         builder.check_loops(graph)
     if faults:
         raise UsageError(without_secrets("\n".join(dict.fromkeys(faults))))
