@@ -83,6 +83,8 @@ class Report:
     """Damage that the run went on past. The outputs are kept, and the exit status is 1."""
     expected_frames: int | None = None
     """Set by the source, for the progress bar."""
+    total_frames: int | None = None
+    """Set by the source once it knows exactly how many frames the whole input has."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,8 @@ class Context:
     """Set for sinks."""
     start: Keyframe | None = None
     """Where the source should begin. Frames keep the index and time they have in a whole run."""
+    private: bool = False
+    """True where a stage of the pipeline hides things: sinks then leave metadata out."""
     report: Report = field(default_factory=Report)
     stop: threading.Event = field(default_factory=threading.Event)
     """Set when the run should end; a source that waits should wait on this."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from fractions import Fraction
 from time import perf_counter
 from types import TracebackType
@@ -38,6 +39,8 @@ class Run:
         special_steps: Mapping[str, StepMaker] | None = None,
         observers: Sequence[Observer] = (),
     ) -> None:
+        if any(node.stage.protects_privacy for node in graph.nodes):
+            context = replace(context, private=True)
         self.graph, self.context, self._observers = graph, context, observers
         self.steps: dict[str, Step] = {}
         for node in graph.nodes:
