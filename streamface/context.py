@@ -3,10 +3,11 @@
 import os
 import re
 import threading
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 STANDARD_STREAM = "-"
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
@@ -98,6 +99,8 @@ class Context:
     """Where the source should begin. Frames keep the index and time they have in a whole run."""
     private: bool = False
     """True where a stage of the pipeline hides things: sinks then leave metadata out."""
+    rehearse: Callable[[], Generator[dict[str, Any], None, None]] | None = None
+    """Reads the input once more, and yields what `process` will be given for each frame."""
     report: Report = field(default_factory=Report)
     stop: threading.Event = field(default_factory=threading.Event)
     """Set when the run should end; a source that waits should wait on this."""

@@ -4,9 +4,10 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Se
 from contextlib import ExitStack
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from time import perf_counter
 from types import TracebackType
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 from streamface.context import Context
 from streamface.errors import StreamfaceError
@@ -22,6 +23,13 @@ StepMaker = Callable[[Node, Context], Step]
 
 def usual_step(node: Node, context: Context) -> Step:
     return (DelayedStep if issubclass(node.stage, Delayed) else Step)(node, context)
+
+
+def _rehearse(graph: Graph, node: Node, context: Context) -> Generator[dict[str, Any], None, None]:
+    feeders = graph.needed_for(wire.node for wire in node.all_wires)
+    with Run(feeders, Context(context.input, context.threads, stop=context.stop)) as run:
+        for packet in run.packets(context.threads > 1):
+            yield {port: packet[wires[0].node] for port, wires in node.wires.items()}
 
 
 class Observer(Protocol):
@@ -45,7 +53,8 @@ class Run:
         self.steps: dict[str, Step] = {}
         for node in graph.nodes:
             make = (special_steps or {}).get(node.name, usual_step)
-            self.steps[node.name] = make(node, context)
+            rehearse = partial(_rehearse, graph, node, context) if context.input.path else None
+            self.steps[node.name] = make(node, replace(context, rehearse=rehearse))
         self._source = graph.source and self.steps[graph.source.name]
         self._loops = graph.loops()
         self._handoffs: list[Handoff] = []

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from streamface import NO_TRACK, Array, Delayed, Detections, Frame, iou, option
-from streamface_track.camera import Camera, Move
+from streamface_vision.camera import Camera, Move
 
 _TEMPLATE_HEIGHT = 20
 _REACH = 8

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamface import LOST, NO_TRACK, Detections, Event, Frame, Stage, iou, option
-from streamface_track.camera import Camera, Move
 from streamface_track.motion import Box, Motion
 from streamface_vision.boxes import grown
+from streamface_vision.camera import Camera, Move
 
 _MOST_SMOOTHING = 0.06
 """In box heights: jitter is smoothed away, but a box never trails a sudden move by more."""

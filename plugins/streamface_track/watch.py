@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from streamface import Array, Detections, Frame, Search, Stage, option
-from streamface_track.camera import Camera, thumbnail
 from streamface_track.tracker import Tracked
+from streamface_vision.camera import Camera, thumbnail
 
 _NOWHERE = np.empty((0, 4))
 _NEIGHBOURHOOD = np.ones((9, 9), np.uint8)
