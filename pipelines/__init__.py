@@ -8,4 +8,4 @@ from streamface import hookimpl
 @hookimpl
 def streamface_pipelines() -> list[Path]:
     folder = Path(__file__).parent
-    return sorted([*folder.glob("*.yaml"), *folder.glob("detectors/*.yaml")])
+    return sorted(folder.glob("*.yaml")) + sorted(folder.glob("*/*.yaml"))

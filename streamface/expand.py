@@ -105,8 +105,9 @@ class Expansion:
     def _set_on_stages(
         self, name: str, setting: Setting, drafts: list[Draft], declared: Table, file: Place
     ) -> None:
-        """A parameter that a file does not declare goes to its stages that have such an option."""
+        """In a file without `params`, a parameter goes to the stages that have such an option."""
         takers = [draft for draft in drafts if draft.stage and name in options_of(draft.stage)]
+        takers = [] if declared else takers
         for draft in takers:
             if name not in self._overrides_of(draft.name):
                 draft.settings[name] = setting

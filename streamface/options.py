@@ -1,6 +1,6 @@
 """One declaration of an option drives its validation, its help and its JSON Schema."""
 
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import MISSING, dataclass, field, fields
 from functools import cache, cached_property
 from pathlib import Path
 from types import NoneType, UnionType
@@ -9,14 +9,9 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 from streamface.errors import choices
 from streamface.stage import Stage
 
+_DECLARED = ("help", "fixed", "example", "limits")
 _KIND_WORDS = {bool: "true or false", int: "whole number", float: "number", str: "text"}
-_LIMIT_WORDS = {
-    "ge": "from",
-    "gt": "above",
-    "le": "up to",
-    "lt": "below",
-    "min_length": "length from",
-}
+_LIMIT_WORDS = {"ge": "from", "gt": "above", "le": "up to", "lt": "below"}
 
 
 @dataclass(frozen=True)
@@ -24,9 +19,10 @@ class Option:
     name: str
     type: Any
     default: Any
-    help: str
-    fixed: bool
-    limits: dict[str, Any]
+    help: str = ""
+    fixed: bool = False
+    example: str = ""
+    limits: dict[str, Any] = field(default_factory=dict)
 
     @property
     def required(self) -> bool:
@@ -46,7 +42,8 @@ class Option:
 
     @property
     def allowed(self) -> str:
-        limits = (f"{_LIMIT_WORDS[limit]} {value:g}" for limit, value in self.limits.items())
+        bounds = {_LIMIT_WORDS[key]: n for key, n in self.limits.items() if key in _LIMIT_WORDS}
+        limits = (f"{words} {bound:g}" for words, bound in bounds.items())
         return " ".join([_in_words(self.kind), *limits])
 
     def parse(self, value: object) -> Any:
@@ -67,7 +64,7 @@ class Option:
             raise ValueError(f"{value!r} will not do. Allowed: {self.allowed}.") from None
 
     def schema(self) -> dict[str, Any]:
-        return {**self._adapter.json_schema(), "description": self.help}
+        return dict(self._adapter.json_schema())
 
     @cached_property
     def _adapter(self) -> Any:
@@ -80,18 +77,17 @@ class Option:
 
 @cache
 def options_of(stage: type[Stage]) -> dict[str, Option]:
-    hints = get_type_hints(stage, include_extras=True)
+    declared = [each for each in fields(stage) if each.init]
+    are_text = any(isinstance(each.type, str) for each in declared)
+    hints = get_type_hints(stage, include_extras=True) if are_text else {}
     return {
         each.name: Option(
             each.name,
-            hints[each.name],
+            hints.get(each.name, each.type),
             each.default if each.default_factory is MISSING else each.default_factory(),
-            each.metadata.get("help", ""),
-            each.metadata.get("fixed", False),
-            each.metadata.get("limits", {}),
+            **{key: each.metadata[key] for key in _DECLARED if key in each.metadata},
         )
-        for each in fields(stage)
-        if each.init
+        for each in declared
     }
 
 

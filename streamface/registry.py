@@ -14,6 +14,7 @@ import pluggy
 
 from streamface.errors import UsageError
 from streamface.hooks import Command, Hooks
+from streamface.options import options_of
 from streamface.ports import ports_of
 from streamface.stage import Stage
 
@@ -61,6 +62,7 @@ class Registry:
             commands = offered(self.manager.hook.streamface_commands)
             for stage in stages:
                 ports_of(stage)
+                options_of(stage)
         except Exception:
             self.manager.unregister(module)
             raise

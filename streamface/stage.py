@@ -1,5 +1,6 @@
 """The classes that plugins derive their stages from."""
 
+import inspect
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import MISSING, dataclass, field
@@ -15,18 +16,29 @@ LOST, REGAINED, ENDED = "lost", "regained", "ended"
 """The events that reach `Stage.notice`: two from live sources, and one at the end of any input."""
 
 
-def option(default: Any = MISSING, help: str = "", *, fixed: bool = False, **limits: float) -> Any:
+def option(
+    default: Any = MISSING,
+    help: str = "",
+    *,
+    fixed: bool = False,
+    example: str = "",
+    **limits: float,
+) -> Any:
     """Declare an option with its help and its limits: `ge`, `gt`, `le`, `lt` or `min_length`.
 
     The preview page changes numbers, switches and choices while a stage runs. Mark those that are
-    read only once as `fixed`.
+    read only once as `fixed`. An option with no default is required, and shows its `example`.
     """
-    return field(default=default, metadata={"help": help, "fixed": fixed, "limits": limits})
+    declared = {"help": help, "fixed": fixed, "example": example, "limits": limits}
+    return field(default=default, metadata=declared)
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
 class _Options:
     def __init_subclass__(cls) -> None:
+        # Private attributes are state, which may be annotated too.
+        annotations = inspect.get_annotations(cls)
+        cls.__annotations__ = {name: kind for name, kind in annotations.items() if name[0] != "_"}
         dataclass(cls, kw_only=True, eq=False, repr=False)
 
 

@@ -6,7 +6,7 @@ from streamface import Array
 from streamface_vision.boxes import around, centres
 
 SCAN_STRIDE = 8
-SCAN_FACES = (11, 28)
+SCAN_FACES = (12, 30)
 """The face sizes that the scan knows, in pixels: an octave, and some overlap with the next."""
 SCAN_UNIT = 16
 CROP_SIDE = 40

@@ -49,6 +49,8 @@ class Job:
     tasks: list[Task]
     collected: dict[str, Target]
     """By sink: the outputs that all inputs share."""
+    whole_graph: Graph
+    """As it was loaded, with the stages that this job has no use for."""
     notes: list[str] = field(default_factory=list)
     stop: threading.Event = field(default_factory=threading.Event)
 
@@ -63,10 +65,11 @@ def plan_job(
     preview = settings.preview or (graph.preview and not outputs)
     settings = replace(settings, preview=preview)
     sources, from_folders = find_inputs(graph, inputs)
+    whole_graph = graph
     graph, routes = route_outputs(graph, outputs, preview)
     sinks = [route.node.name for route in routes]
     shown = [node.name for node in graph.nodes if preview and node not in graph.sinks]
-    job = Job(graph.writing([*sinks, *shown]), settings, [], {})
+    job = Job(graph.writing([*sinks, *shown]), settings, [], {}, whole_graph)
     _check_mode(sources, settings)
 
     sources = _without_earlier_outputs(sources, from_folders, routes, job)

@@ -3,12 +3,16 @@
 from collections.abc import Iterator
 from pathlib import Path
 from random import Random
-from typing import Protocol
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from streamface_vision.models import replacing
 
 PEAK_RATE = 3e-3
+WEIGHT_DECAY = 0.03
 WARM_UP_STEPS = 200
 STEPS_PER_CHECKPOINT = 500
 
@@ -23,30 +27,50 @@ class Lesson(Protocol):
 def fit(lesson: Lesson, steps: int, seed: int, checkpoint: Path) -> Iterator[tuple[int, float]]:
     """Train from the checkpoint, if there is one, and yield each step's number and loss."""
     network = lesson.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    weights = [parameter for parameter in network.parameters() if parameter.ndim > 1]
-    others = [parameter for parameter in network.parameters() if parameter.ndim == 1]
-    groups = [{"params": weights, "weight_decay": 0.05}, {"params": others, "weight_decay": 0.0}]
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+    optimisers, matrices = _optimisers(network)
     done = 0
     if checkpoint.exists():
         saved = torch.load(checkpoint, weights_only=True)
         network.load_state_dict(saved["network"])
-        optimiser.load_state_dict(saved["optimiser"])
+        for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
+            optimiser.load_state_dict(state)
         done = saved["step"]
     for step in range(done + 1, steps + 1):
-        # Flat for the first half, so that a run can be resumed with more steps than it began with.
-        for group in optimiser.param_groups:
-            group["lr"] = PEAK_RATE * min(step / WARM_UP_STEPS, 1, 2 * (steps + 1 - step) / steps)
         loss = lesson.loss(Random(f"{seed} {step}"))
-        optimiser.zero_grad()
+        network.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         nn.utils.clip_grad_norm_(network.parameters(), 5)
-        optimiser.step()
+        for weight, matrix in matrices:
+            matrix.grad = _as_matrix(weight.grad)
+        for optimiser in optimisers:
+            rate = PEAK_RATE * min(step / WARM_UP_STEPS, (steps + 1 - step) / steps)
+            optimiser.param_groups[0]["lr"] = rate
+            optimiser.step()
         if step % STEPS_PER_CHECKPOINT == 0 or step == steps:
-            state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
-            torch.save(state | {"step": step}, unfinished := checkpoint.with_suffix(".partial"))
-            unfinished.replace(checkpoint)
+            states = [optimiser.state_dict() for optimiser in optimisers]
+            with replacing(checkpoint) as unfinished:
+                torch.save(
+                    {"network": network.state_dict(), "optimisers": states, "step": step},
+                    unfinished,
+                )
         yield step, loss.item()
+
+
+def _optimisers(network: nn.Module) -> tuple[list[Optimizer], list[tuple[Any, Tensor]]]:
+    """Muon for the hidden layers, which learns more from each batch than Adam; Adam for the rest.
+
+    Muon takes only matrices, so it gets views of the kernels, each paired here with its kernel.
+    """
+    hidden = [weight for weight in network.parameters() if weight.ndim > 1][1:-1]
+    others = [each for each in network.parameters() if not any(each is weight for weight in hidden)]
+    matrices = [_as_matrix(weight.detach()) for weight in hidden]
+    muon = torch.optim.Muon(matrices, weight_decay=WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw")
+    adam = torch.optim.Adam(others, betas=(0.9, 0.99), fused=True)
+    return [muon, adam], list(zip(hidden, matrices, strict=True))
+
+
+def _as_matrix(weight: Tensor) -> Tensor:
+    return weight.movedim(1, -1).view(len(weight), -1)
 
 
 def answers(network: nn.Module, pixels: Tensor) -> Tensor:

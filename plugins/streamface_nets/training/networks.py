@@ -1,14 +1,15 @@
 """The two architectures. Both take N x height x width x 3 bytes and give a logit and four offsets.
 
-Plain 3 x 3 convolutions with multiples of 16 channels are what CPUs run nearest their peak.
+Plain convolutions with multiples of 32 channels are what CPUs run nearest their peak. One with
+three input channels is slow for every output pixel, so the first has a wide kernel and stride.
 """
 
 import torch
 from torch import Tensor, nn
 
 
-def convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
-    layer = nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False)
+def convolution(inputs: int, outputs: int, stride: int = 1, side: int = 3) -> nn.Sequential:
+    layer = nn.Conv2d(inputs, outputs, side, stride, padding=1, bias=False)
     return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
@@ -18,14 +19,14 @@ class Scanner(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.body = nn.Sequential(
-            convolution(3, 16, 2),
-            convolution(16, 32, 2),
+            convolution(3, 32, 4, side=6),
             convolution(32, 32),
-            convolution(32, 48, 2),
-            convolution(48, 48),
-            convolution(48, 48),
+            convolution(32, 64, 2),
+            convolution(64, 64),
+            convolution(64, 64),
+            convolution(64, 64),
         )
-        self.head = nn.Conv2d(48, 5, 1)
+        self.head = nn.Conv2d(64, 5, 1)
         self.head.bias = nn.Parameter(torch.tensor([-4.0, 0, 0, 0, 0]))  # faces are rare
 
     def forward(self, pixels: Tensor) -> Tensor:
@@ -39,8 +40,7 @@ class Verifier(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.body = nn.Sequential(
-            convolution(3, 16, 2),
-            convolution(16, 32),
+            convolution(3, 32, 2, side=4),
             convolution(32, 64, 2),
             convolution(64, 64),
             convolution(64, 96, 2),

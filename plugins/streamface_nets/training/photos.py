@@ -36,6 +36,6 @@ class Faces:
 
     @staticmethod
     def _weight(photo: Photo, face: int) -> float:
-        sharpness = min(1, photo.boxes[face, 3] / 32)
+        sharpness = min(1.5, photo.boxes[face, 3] / 40) ** 1.5
         rarity = 2 if photo.tones[face] in _DARK_TONES else 1
         return float(sharpness * rarity * len(photo.boxes) ** -0.25)

@@ -69,13 +69,13 @@ class ScanLesson:
         if (kind := rng.random()) < 0.58:
             photo, face = self._faces.draw(rng)
             box = photo.boxes[face]
-            step = max(0.8, face_size(box) / exp(rng.uniform(*map(log, SCAN_FACES))))
+            step = max(0.9, face_size(box) / exp(rng.uniform(*map(log, SCAN_FACES))))
             return Spot(photo, centres(box) + shift * step * TILE * 0.3, step, face)
         if kind < 0.76 and self._false_alarms:
             photo, middle, step, _ = rng.choice(self._false_alarms)
             return Spot(photo, middle + shift * step * 4, step)
         photo = rng.choice(self._photos)
-        step = 0.8 * max(1, min(photo.frame.size) / TILE) ** rng.random()
+        step = 0.9 * max(1, min(photo.frame.size) / TILE) ** rng.random()
         return Spot(photo, (0.5 + 0.45 * shift) * photo.frame.size, step)
 
 
@@ -97,7 +97,7 @@ def _tile(spot: Spot, rng: Random) -> tuple[Array, Array, Array]:
         distances = np.abs(_ANCHORS[:, None] - middles).max(axis=2)
         labels[(distances < np.maximum(SCAN_STRIDE, 0.5 * sizes)).any(axis=1)] = UNDECIDED
         distances[:, ~wanted] = np.inf
-        cells = distances.min(axis=1) <= 0.56 * SCAN_STRIDE
+        cells = distances.min(axis=1) <= 0.65 * SCAN_STRIDE
         labels[cells] = FACE
         nearest = boxes[distances[cells].argmin(axis=1)]
         offsets[cells] = to_offsets(nearest, _ANCHORS[cells], SCAN_UNIT)

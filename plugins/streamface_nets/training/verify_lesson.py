@@ -16,10 +16,10 @@ from streamface_nets.sessions import load_network
 from streamface_nets.training.augment import filmed, obstruct
 from streamface_nets.training.loop import answers
 from streamface_nets.training.networks import Verifier
-from streamface_nets.training.photos import Faces, Photo
-from streamface_vision.boxes import area, centres, intersection, iou
+from streamface_nets.training.photos import SMALLEST_FACE, Faces, Photo
+from streamface_vision.boxes import around, centres
 
-FACES, OTHERS = 56, 72
+FACES, ALARMS, NEAR_MISSES = 56, 66, 6
 """In each batch."""
 _UNIT = CROP_SIDE / CROP_CONTEXT
 _LEAST_WEIGHT = 0.01
@@ -40,27 +40,28 @@ class VerifyLesson:
         faces = [self._face(rng) for _ in range(FACES)]
         alarms = self._draw_alarms(rng)
         others = [self._alarm(index, rng) for index in alarms]
+        others += [self._near_miss(rng) for _ in range(NEAR_MISSES)]
         pixels = torch.from_numpy(np.stack([crop for crop, _ in faces] + others))
         boxes = np.stack([box for _, box in faces])
         offsets = torch.from_numpy(to_offsets(boxes, np.full(2, CROP_SIDE / 2), _UNIT)).float()
         said = answers(self.network, pixels)
-        fooled = said[FACES:, 0].detach().sigmoid().clamp(max=0.6).numpy()
+        fooled = said[FACES : FACES + ALARMS, 0].detach().sigmoid().clamp(max=0.6).numpy()
         self._weights[alarms] = 0.3 * self._weights[alarms] + 0.7 * (fooled + _LEAST_WEIGHT)
-        truth = (torch.arange(FACES + OTHERS) < FACES).float()
+        truth = (torch.arange(len(pixels)) < FACES).float()
         judging = functional.binary_cross_entropy_with_logits(said[:, 0], truth)
         return judging + 2 * functional.smooth_l1_loss(said[:FACES, 1:], offsets, beta=0.05)
 
     def _draw_alarms(self, rng: Random) -> list[int]:
         if not self._queue:
             totals = self._weights.cumsum()
-            draws = np.random.default_rng(rng.getrandbits(32)).random(OTHERS * 50)
+            draws = np.random.default_rng(rng.getrandbits(32)).random(ALARMS * 50)
             self._queue = np.searchsorted(totals, draws * totals[-1]).tolist()
-        return [self._queue.pop() for _ in range(OTHERS)]
+        return [self._queue.pop() for _ in range(ALARMS)]
 
     def _face(self, rng: Random) -> tuple[Array, Array]:
         photo, index = self._faces.draw(rng)
         # Wide jitter teaches it to catch up with a face that moved since the last frame.
-        spread = 0.17 if rng.random() < 0.35 else 0.07
+        spread = 0.15 if rng.random() < 0.3 else 0.07
         crop, box = _jittered(photo, photo.boxes[index], spread, rng)
         obstruct(crop, box, rng)
         return crop, box
@@ -69,6 +70,16 @@ class VerifyLesson:
         crop, box = _jittered(self._photos[index], self._alarms[index, :4], 0.05, rng)
         obstruct(crop, box, rng)
         return crop
+
+    def _near_miss(self, rng: Random) -> Array:
+        """A box beside a face, or far off its size, which would otherwise report it twice."""
+        while True:
+            photo, index = self._faces.draw(rng)
+            face = photo.boxes[index]
+            shift = np.array([rng.gauss(0, 0.45), rng.gauss(0, 0.45)]) * face_size(face)
+            box = around(centres(face) + shift, face[2:] * exp(rng.gauss(0, 0.6)))
+            if box[3] >= SMALLEST_FACE and _is_wrong(box[None], photo)[0]:
+                return _jittered(photo, box, 0, rng)[0]
 
 
 def _jittered(photo: Photo, box: Array, spread: float, rng: Random) -> tuple[Array, Array]:
@@ -81,11 +92,14 @@ def _jittered(photo: Photo, box: Array, spread: float, rng: Random) -> tuple[Arr
 
 def _false_alarms(photo: Photo, scan_model: Path) -> Array:
     """Rows of a box and its score."""
-    found = scan(load_network(scan_model, kind="scan"), photo.frame, 0.7, 0.1)
+    found = scan(load_network(scan_model, kind="scan"), photo.frame, 0.75, 0.12)
     photo.frame.forget_views()
-    if len(photo.boxes):
-        covered = intersection(found.boxes, photo.boxes) / area(photo.boxes)
-        sizes = face_size(found.boxes)[:, None] / face_size(photo.boxes)
-        unclear = (iou(found.boxes, photo.boxes) > 0.12) | ((covered > 0.5) & (sizes < 3))
-        found = found[~unclear.any(axis=1)]
-    return np.column_stack([found.boxes, found.scores])
+    return np.column_stack([found.boxes, found.scores])[_is_wrong(found.boxes, photo)]
+
+
+def _is_wrong(boxes: Array, photo: Photo) -> Array:
+    """Whether each box is further from every face than the network is taught to correct."""
+    sizes = face_size(boxes)[:, None]
+    distances = np.abs(centres(boxes)[:, None] - centres(photo.boxes)).max(axis=2) / sizes
+    ratios = np.abs(np.log(face_size(photo.boxes).clip(1) / sizes))
+    return np.asarray(~((distances < 0.5) & (ratios < 0.7)).any(axis=1))
