@@ -1,6 +1,8 @@
 """Picks the windows that fit a face template best, and moves each onto its face."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from math import prod
 from typing import Self
 
 import cv2
@@ -30,45 +32,48 @@ class Template:
         weights = model.shaped("weights", FEATURES + 1, 5).astype(np.float32)
         return cls(weights, float(model.shaped("floor")))
 
-    def peaks(self, level: Level, inside: Array | bool = True) -> tuple[Array, Array]:
+    @cached_property
+    def _ranker(self) -> Array:
+        return self.weights[:-1, 0].reshape(WINDOW).copy()
+
+    def peaks(self, level: Level, inside: Array | None = None) -> tuple[Array, Array]:
         """The (row, column) and the score of each window that beats its four neighbours."""
-        scores = level.scores(self.weights[:-1, 0].reshape(WINDOW).copy()) + self.weights[-1, 0]
+        scores = level.scores(self._ranker) + self.weights[-1, 0]
         best = scores >= np.maximum(cv2.dilate(scores, _CROSS), self.floor)
-        chosen = np.flatnonzero(best & inside)
-        return np.column_stack(np.divmod(chosen, scores.shape[1])), scores.take(chosen)
+        chosen = np.flatnonzero(best if inside is None else best & inside)
+        return np.array(np.divmod(chosen, scores.shape[1])).T, scores.take(chosen)
 
     def propose(
         self, frame: Frame, mask: Mask, min_face: float, share: float, regions: Array | None
     ) -> Detections:
-        if regions is None:
-            regions = np.array([[0, 0, *frame.size]])
-        corners = Detections(regions).xyxy
-        area = np.r_[corners[:, :2].min(axis=0), corners[:, 2:].max(axis=0)]
-        found, windows = [], 0
+        corners = area = None
+        if regions is not None:
+            corners = Detections(regions).xyxy
+            area = np.hstack([corners[:, :2].min(axis=0), corners[:, 2:].max(axis=0)])
+        found, searched = [], 0
         for depth, level in enumerate(levels(frame, mask, min_face, area)):
-            inside = level.centred_in(corners)
+            inside = None if corners is None else level.centred_in(corners)
             places, scores = self.peaks(level, inside)
             found.append((level, places, scores + _LEVEL_BONUS * depth))
-            windows += int(np.count_nonzero(inside))
-        ranked = np.sort(np.concatenate([[], *(scores for *_, scores in found)]))
-        if not len(ranked):
+            searched += prod(level.shape) if inside is None else int(np.count_nonzero(inside))
+        ranks = np.concatenate([[], *(scores for *_, scores in found)])
+        if not len(ranks):
             return Detections()
-        least = ranked[-max(_FEWEST, round(share * windows)) :][0]
-        boxes = [self._corrected(level, places[scores >= least]) for level, places, scores in found]
-        kept = np.concatenate([scores[scores >= least] for *_, scores in found])
-        order = np.argsort(-kept, kind="stable")
-        return Detections(np.concatenate(boxes)[order], sigmoid(kept[order]))
+        least = np.sort(ranks)[-max(_FEWEST, round(share * searched)) :][0]
+        kept = [(level, places[scores >= least]) for level, places, scores in found]
+        moves = np.concatenate([level.windows(at) @ self.weights[:-1, 1:] for level, at in kept])
+        boxes = np.concatenate([level.boxes(at) for level, at in kept])
+        ranks = ranks[ranks >= least]
+        order = np.argsort(-ranks, kind="stable")
+        return Detections(_moved(boxes, moves + self.weights[-1, 1:])[order], sigmoid(ranks[order]))
 
-    def _corrected(self, level: Level, places: Array) -> Array:
-        moves = (level.windows(places) @ self.weights[:-1, 1:] + self.weights[-1, 1:]).clip(
-            -0.4, 0.4
-        )
-        boxes = level.boxes(places)
-        sizes = boxes[:, 2:]
-        return around(centres(boxes) + moves[:, :2] * sizes, sizes * np.exp(moves[:, 2:]))
+
+def _moved(windows: Array, moves: Array) -> Array:
+    sizes, moves = windows[:, 2:], moves.clip(-0.4, 0.4)
+    return around(centres(windows) + moves[:, :2] * sizes, sizes * np.exp(moves[:, 2:]))
 
 
 def offsets(windows: Array, faces: Array) -> Array:
-    """How each window must move and grow to be its face: what `_corrected` undoes."""
+    """How each window must move and grow to be its face: the moves of `_moved`."""
     sizes = windows[:, 2:]
     return np.hstack([(centres(faces) - centres(windows)) / sizes, np.log(faces[:, 2:] / sizes)])
