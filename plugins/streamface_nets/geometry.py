@@ -30,7 +30,3 @@ def to_offsets(boxes: Array, anchors: Array, unit: Array | float) -> Array:
 
 def from_offsets(offsets: Array, anchors: Array, unit: Array | float) -> Array:
     return around(anchors + offsets[..., :2] * unit, np.exp(offsets[..., 2:]) * unit)
-
-
-def sigmoid(logits: Array) -> Array:
-    return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))

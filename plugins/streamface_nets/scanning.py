@@ -1,14 +1,16 @@
 """Runs the scanning network over a pyramid of a picture."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from math import ceil, log
 
 import numpy as np
 
 from streamface import Array, Detections, Raster
-from streamface_nets.geometry import SCAN_FACES, SCAN_STRIDE, SCAN_UNIT, from_offsets, sigmoid
+from streamface_nets.geometry import SCAN_FACES, SCAN_STRIDE, SCAN_UNIT, from_offsets
 from streamface_nets.sessions import Network
 from streamface_vision.boxes import suppress
+from streamface_vision.scoring import sigmoid
 
 MAX_SIDE = 1024
 """Larger levels are scanned in tiles, which keeps the network's memory small at any size."""
@@ -62,7 +64,4 @@ def _spans(start: float, end: float, limit: int) -> list[tuple[int, int]]:
     first, last = max(0, int(start) - _MARGIN // 2), min(limit, ceil(end) + _MARGIN // 2)
     count = ceil((last - first) / MAX_SIDE)
     edges = [first + (last - first) * i // count for i in range(count + 1)] if count > 0 else []
-    return [
-        (max(first, low - _MARGIN), min(last, high + _MARGIN))
-        for low, high in zip(edges, edges[1:], strict=False)
-    ]
+    return [(max(first, low - _MARGIN), min(last, high + _MARGIN)) for low, high in pairwise(edges)]

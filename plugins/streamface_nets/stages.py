@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from streamface import Array, Detections, Frame, Search, Stage, option
-from streamface_nets.geometry import CROP_SIDE, crop_windows, face_size, from_offsets, sigmoid
+from streamface_nets.geometry import CROP_SIDE, crop_windows, face_size, from_offsets
 from streamface_nets.scanning import scan
 from streamface_nets.sessions import CPU, load_network
 from streamface_vision.boxes import centres, smallest_face, suppress
+from streamface_vision.scoring import sigmoid
 
 MODELS = Path(__file__).parent / "models"
 SIZE_TOLERANCE = 0.75

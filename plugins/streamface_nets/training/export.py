@@ -1,5 +1,6 @@
 """Writes a trained network as ONNX."""
 
+import logging
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -41,6 +42,7 @@ def _quantise(path: Path, feeds: list[dict[str, Array]]) -> None:
             return feeds.pop() if feeds else None
 
     nodes = onnx.load(path).graph.node
+    logging.disable(logging.WARNING)  # it advises a preparation that the exporter has done
     quantization.quantize_static(
         path,
         path,
@@ -51,3 +53,4 @@ def _quantise(path: Path, feeds: list[dict[str, Array]]) -> None:
         activation_type=quantization.QuantType.QUInt8,
         nodes_to_quantize=[node.name for node in nodes if node.name.startswith("/body")],
     )
+    logging.disable(logging.NOTSET)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from streamface import Array
 from streamface_vision.models import replacing
 
 PEAK_RATE = 3e-3
@@ -22,6 +23,9 @@ class Lesson(Protocol):
 
     def loss(self, rng: Random) -> Tensor:
         """The loss on a fresh batch."""
+
+    def sample(self, rng: Random) -> Array:
+        """A batch of typical inputs, from which 8-bit ranges are set."""
 
 
 def fit(lesson: Lesson, steps: int, seed: int, checkpoint: Path) -> Iterator[tuple[int, float]]:

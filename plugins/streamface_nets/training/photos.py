@@ -6,10 +6,12 @@ from random import Random
 
 import numpy as np
 
-from streamface import Array, Frame
+from streamface import Array, Frame, UsageError
+from streamface_vision.datasets import Dataset
+from streamface_vision.scoring import TONE_GROUPS
+from streamface_vision.training import progress
 
 SMALLEST_FACE = 16
-_DARK_TONES = ("V", "VI")
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,16 @@ class Photo:
     @property
     def usable(self) -> Array:
         return np.asarray(~self.ignored & (self.boxes[:, 3] >= SMALLEST_FACE))
+
+
+def load_photos(dataset: Dataset) -> list[Photo]:
+    photos = [
+        Photo(Frame((each.frame.rgb(),)), each.boxes, each.ignored, each.tones)
+        for each in progress(dataset, "Reading the pictures")
+    ]
+    if not any(photo.usable.any() for photo in photos):
+        raise UsageError(f"There is no box of {SMALLEST_FACE} pixels or more to learn from.")
+    return photos
 
 
 class Faces:
@@ -37,5 +49,5 @@ class Faces:
     @staticmethod
     def _weight(photo: Photo, face: int) -> float:
         sharpness = min(1.5, photo.boxes[face, 3] / 40) ** 1.5
-        rarity = 2 if photo.tones[face] in _DARK_TONES else 1
+        rarity = 2 if photo.tones[face] in TONE_GROUPS["V-VI"] else 1
         return float(sharpness * rarity * len(photo.boxes) ** -0.25)

@@ -64,6 +64,9 @@ class ScanLesson:
         )
         return (focal.sum() + 0.7 * placing) / faces.sum().clamp(min=1)
 
+    def sample(self, rng: Random) -> Array:
+        return np.stack([_tile(self._spot(rng), rng)[0] for _ in range(GRID**2)])
+
     def _spot(self, rng: Random) -> Spot:
         shift = np.array([rng.uniform(-1, 1), rng.uniform(-1, 1)])
         if (kind := rng.random()) < 0.58:

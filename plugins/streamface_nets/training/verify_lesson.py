@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from streamface import Array
+from streamface import Array, StreamfaceError
 from streamface_nets.geometry import CROP_CONTEXT, CROP_SIDE, face_size, to_offsets
 from streamface_nets.scanning import scan
 from streamface_nets.sessions import load_network
@@ -18,6 +18,7 @@ from streamface_nets.training.loop import answers
 from streamface_nets.training.networks import Verifier
 from streamface_nets.training.photos import SMALLEST_FACE, Faces, Photo
 from streamface_vision.boxes import around, centres
+from streamface_vision.training import progress
 
 FACES, ALARMS, NEAR_MISSES = 56, 66, 6
 """In each batch."""
@@ -29,9 +30,13 @@ class VerifyLesson:
     def __init__(self, photos: list[Photo], scan_model: Path) -> None:
         self.network: nn.Module = Verifier()
         self._faces = Faces(photos)
-        mined = [_false_alarms(photo, scan_model) for photo in photos]
+        mined = [
+            _false_alarms(photo, scan_model) for photo in progress(photos, "Mining false alarms")
+        ]
         self._photos = [photo for photo, found in zip(photos, mined, strict=True) for _ in found]
         self._alarms = np.concatenate(mined)
+        if not len(self._alarms):
+            raise StreamfaceError("The scan finds no false alarm to learn from; add --backgrounds.")
         # An alarm is drawn as often as it fooled the network last time; at first, the scan.
         self._weights = self._alarms[:, 4].copy()
         self._queue: list[int] = []
@@ -50,6 +55,9 @@ class VerifyLesson:
         truth = (torch.arange(len(pixels)) < FACES).float()
         judging = functional.binary_cross_entropy_with_logits(said[:, 0], truth)
         return judging + 2 * functional.smooth_l1_loss(said[:FACES, 1:], offsets, beta=0.05)
+
+    def sample(self, rng: Random) -> Array:
+        return np.stack([self._face(rng)[0] for _ in range(32)])
 
     def _draw_alarms(self, rng: Random) -> list[int]:
         if not self._queue:
