@@ -9,6 +9,7 @@ from streamface.hooks import Command, hookimpl
 from streamface.jobs.job import Job
 from streamface.loader import parse_settings
 from streamface.options import Option, options_of
+from streamface.outage import Outage, Unreachable
 from streamface.overlap import area, intersection, iou
 from streamface.raster import Array, Colour, Frame, Picture, Raster, Size
 from streamface.stage import ENDED, LOST, REGAINED, Delayed, Sink, Source, Stage, option
@@ -39,6 +40,7 @@ __all__ = [
     "Node",
     "Observer",
     "Option",
+    "Outage",
     "Output",
     "Packet",
     "Picture",
@@ -55,6 +57,7 @@ __all__ = [
     "StageError",
     "StreamfaceError",
     "Table",
+    "Unreachable",
     "UsageError",
     "Wire",
     "area",

@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 
 STANDARD_STREAM = "-"
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
-_LOGIN = re.compile(r"(?<=://)\S*@")
+# People type passwords unescaped, so what follows `user:` may hold anything, spaces too.
+_LOGIN = re.compile(r"(?<=://)(?:[^\s/:]*:(?!\d+/)(?:(?!://).)*|[^\s?]*)@")
+_PASSWORD_IN_PATH = re.compile(r"(://\S*?(?:password|passwd|pwd)=)\S*", re.IGNORECASE)
 _QUERY = re.compile(r"(://[^\s?]*)\?[^\s'\"]*")
 
 
@@ -21,7 +23,7 @@ def is_url(location: str) -> bool:
 
 def without_secrets(text: str) -> str:
     """The text without the login and the query of any URL in it; cameras put passwords in both."""
-    return _QUERY.sub(r"\1", _LOGIN.sub("", text))
+    return _PASSWORD_IN_PATH.sub(r"\1", _QUERY.sub(r"\1", _LOGIN.sub("", text)))
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,10 @@
 """The source of frames. PyAV and Pillow are imported only by the input that needs them."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from streamface import Event, Frame, Input, Keyframe, Source, is_url, option
+from streamface import Event, Frame, Input, Keyframe, Source, UsageError, is_url, option
 from streamface_media.finding import find_inputs
 from streamface_media.selection import Selection
 from streamface_vision.times import parse_time
@@ -27,8 +29,21 @@ class Decode(Source):
     height: int | None = option(
         None, "Resize to this height. With one of the two, the shape is kept.", ge=2, fixed=True
     )
+    pace: bool = option(False, "Play a file as a live source, at its own pace.", fixed=True)
+    loop: bool = option(False, "Play a file as a live source, over and over.", fixed=True)
+    timeout: float = option(
+        3, "Seconds of silence after which a stream counts as lost.", gt=0, le=600, fixed=True
+    )
+    camera_size: str | None = option(
+        None, "The size to ask of a camera; by default 1280x720, if it has that.", fixed=True
+    )
+    camera_rate: float | None = option(
+        None, "The frames a second to ask of a camera; by default 30.", gt=0, le=240, fixed=True
+    )
 
     def __post_init__(self) -> None:
+        if self.camera_size and not re.fullmatch(r"[1-9]\d{1,3}x[1-9]\d{1,3}", self.camera_size):
+            raise ValueError(f"camera_size is written like 1280x720; got {self.camera_size!r}")
         start, end = parse_time(self.start), None if self.end is None else parse_time(self.end)
         if end is not None and end <= start:
             raise ValueError(f"end ({self.end}) must come after start ({self.start})")
@@ -37,12 +52,20 @@ class Decode(Source):
         self.selection = Selection(start, end, self.step, self.crop, self.width, self.height)
 
     def inputs(self, location: str) -> list[Input]:
+        found = self._found(location)
+        if not (self.pace or self.loop):
+            return found
+        if len(found) > 1:
+            raise UsageError(f"pace and loop play one file, and {location} holds {len(found)}")
+        return [replace(found[0], live=True, still=False)]
+
+    def _found(self, location: str) -> list[Input]:
         if location == STANDARD_INPUT:
             return [Input(location, "stdin", "stdin")]
         if is_url(location) or location.startswith("camera:"):
-            from streamface_media import live
+            from streamface_media.live.inputs import find
 
-            return live.inputs(self, location)
+            return [find(self, location)]
         return find_inputs(location)
 
     def duration(self) -> float | None:
@@ -64,9 +87,9 @@ class Decode(Source):
     def read(self) -> Iterator[Frame | Event]:
         source = self.context.input
         if source.live or is_url(source.location):
-            from streamface_media import live
+            from streamface_media.live.inputs import read
 
-            yield from live.read(self)
+            yield from read(self)
         elif source.still and source.path:
             from streamface_media.photos import read_photo
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import av
 from av.container import InputContainer
+from av.stream import Stream
 
 from streamface import Context, Frame, Keyframe, StreamfaceError
 from streamface_media.clock import Clock
@@ -157,13 +158,16 @@ class VideoReader:
 
     def _packets(self) -> Iterator["av.Packet[Any]"]:
         streams = [self.video, *(self._spool.sources if self._spool else ())]
-        for packet in self._container.demux(streams):
+        for packet in self._demux(streams):
             if packet.stream.index == self.video.index:
                 # An empty packet tells a decoder to finish; some files use one to repeat a frame.
                 if packet.size or packet.dts is None:
                     yield packet
             elif self._spool and packet.size:
                 self._spool.add(packet)
+
+    def _demux(self, streams: list[Stream]) -> Iterator["av.Packet[Any]"]:
+        return self._container.demux(streams)
 
     def _recording(self, first: Decoded) -> Recording:
         video, origin = self.video, (first.stamp or 0) * self._time_base

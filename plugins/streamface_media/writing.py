@@ -10,16 +10,18 @@ from pathlib import Path
 import av
 from av.container import OutputContainer
 
-from streamface import Context, Frame, Output, Raster, StreamfaceError, without_secrets
+from streamface import Context, Frame, Output, Raster, StreamfaceError, is_url, without_secrets
 from streamface_media.encoding import Encoder
 from streamface_media.formats import FORMATS, Settings
+from streamface_media.live.urls import await_answer, failure, for_ffmpeg
 from streamface_media.muxing import Muxer, Placing
 from streamface_media.parts import PartNote, join_parts
 from streamface_media.recording import USUAL_RATE, Native, Recording
 from streamface_media.sidetracks import Feed, FileFeed, SpoolFeed
 
 _FRAGMENT_MICROSECONDS = "1000000"
-_STREAM_TIMEOUT_MICROSECONDS = "5000000"
+_STREAM_TIMEOUT_SECONDS = 3
+_STREAM_TIMEOUT_MICROSECONDS = str(_STREAM_TIMEOUT_SECONDS * 10**6)
 
 
 class VideoWriter:
@@ -116,6 +118,9 @@ class VideoWriter:
             options |= {"rw_timeout": _STREAM_TIMEOUT_MICROSECONDS}
         url = "pipe:1" if output.target == "-" else output.target
         url = f"file:{output.path}" if output.path else url
+        if self._format.is_stream:
+            url = for_ffmpeg(url)
+            await_answer(url, _STREAM_TIMEOUT_SECONDS)
         return av.open(url, "w", muxer, container_options=options)
 
     def _rejoin(self, path: Path) -> None:
@@ -147,6 +152,9 @@ def write_errors(output: Output) -> Iterator[None]:
         yield
     except (av.FFmpegError, OSError) as error:
         name = "standard output" if output.target == "-" else without_secrets(output.target)
+        if is_url(output.target):
+            problem = failure(error, "the server")
+            raise type(problem)(f"cannot write {name}: {problem}") from None
         raise StreamfaceError(f"cannot write {name}: {error.strerror}") from error
 
 

@@ -88,7 +88,9 @@ def plan_job(
     for route in routes:
         if not route.is_for_each_input and len(sources) > 1:
             job.collected[route.node.name] = target = job.tasks[0].targets[route.node.name]
-            if target.ending not in route.stage.collects:
+            # Live inputs write at once, and only lines can be mixed.
+            can_mix = not job.live or target.ending.endswith((".jsonl", ".csv"))
+            if target.ending not in route.stage.collects or not can_mix:
                 raise UsageError(
                     f"{target} cannot hold {len(sources)} inputs; put {{name}} in its name, "
                     f"like out/{{name}}{target.ending}"

@@ -1,0 +1,55 @@
+"""The URLs of streams: their logins, and their errors in words that hold no password."""
+
+import os
+import re
+import socket
+from urllib.parse import quote, urlsplit
+
+import av
+
+from streamface import StreamfaceError, Unreachable, UsageError, without_secrets
+
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+# Not `host:554/a@b`, where what follows the colon is a port.
+_LOGIN = re.compile(r"(?<=://)([^/:]*):(?!\d+/)(.*)@(?=[^@]*$)", re.DOTALL)
+_REFUSALS = (av.HTTPUnauthorizedError, av.HTTPForbiddenError)
+_GREETINGS = {
+    "rtsp": (554, b"OPTIONS * RTSP/1.0\r\nCSeq: 1\r\n\r\n"),
+    "rtmp": (1935, b"\x03" + bytes(1536)),
+}
+
+
+def for_ffmpeg(url: str) -> str:
+    """With each `${NAME}` taken from the environment, and a password escaped if it is not yet."""
+
+    def variable(found: re.Match[str]) -> str:
+        if found[1] not in os.environ:
+            raise UsageError(f"{without_secrets(url)} needs the environment variable {found[1]}")
+        return quote(os.environ[found[1]], safe="")
+
+    def escaped(found: re.Match[str]) -> str:
+        parts = (re.sub(r"%(?![0-9a-fA-F]{2})", "%25", part) for part in found.groups())
+        return ":".join(quote(part, safe="%") for part in parts) + "@"
+
+    scheme, _, rest = _VARIABLE.sub(variable, url).partition("://")
+    return _LOGIN.sub(escaped, f"{scheme.lower()}://{rest}", count=1)
+
+
+def failure(error: av.FFmpegError | OSError, label: str) -> StreamfaceError:
+    """Raise this `from None`: PyAV's own message ends with the whole URL."""
+    if isinstance(error, _REFUSALS):
+        return StreamfaceError(f"{label} refused the login; check the user name and the password")
+    if isinstance(error, av.ExitError | TimeoutError):
+        return Unreachable("timed out")
+    if isinstance(error, av.EOFError):
+        return Unreachable("the server closed the connection")
+    return Unreachable(error.strerror)
+
+
+def await_answer(url: str, timeout: float) -> None:
+    """PyAV holds the GIL while an output connects, so a silent server would freeze every thread."""
+    parts = urlsplit(url)
+    port, greeting = _GREETINGS[parts.scheme]
+    with socket.create_connection((parts.hostname, parts.port or port), timeout) as connection:
+        connection.sendall(greeting)
+        connection.recv(1)
