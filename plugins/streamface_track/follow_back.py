@@ -14,6 +14,8 @@ _TEMPLATE_HEIGHT = 20
 _REACH = 8
 """Template pixels searched on each side of where the box should be."""
 _LEAST_VISIBLE = 0.4
+_LEAST_CONTRAST = 1
+"""OpenCV says that a flat template matches anywhere."""
 _TAKEN_IOU = 0.3
 
 
@@ -120,6 +122,8 @@ class FollowBack(Delayed):
             return None
         cells = np.maximum(2, (high - low) // step).astype(int)
         template = _grey_patch(seen_in, seen[:2] + low, cells, step)
+        if template.std() < _LEAST_CONTRAST:
+            return None
         around = _grey_patch(frame, expected[:2] + low - _REACH * step, cells + 2 * _REACH, step)
         _, best, _, place = cv2.minMaxLoc(cv2.matchTemplate(around, template, cv2.TM_CCOEFF_NORMED))
         if best < self.likeness:

@@ -7,8 +7,10 @@ Box = tuple[float, float, float, float]
 # In box heights and seconds, so that one filter suits any size and any frame rate.
 _MEASUREMENT_VARIANCE = 0.05**2
 _FIRST_SPEED_VARIANCE = 2.0**2
-_SPEED_DRIFT = 0.3
-_POSITION_DRIFT = 0.02
+_SPEED_DRIFT = 0.05
+_POSITION_DRIFT = 0.025
+_DOUBT = 10
+_SIZE_GAIN = 0.6
 _COASTING_SECONDS = 0.7
 """How long an unseen box is carried on at its last speed."""
 
@@ -50,16 +52,17 @@ class Motion(NamedTuple):
             speed_variance + dt * _SPEED_DRIFT,
         )
 
-    def corrected(self, box: Box) -> "Motion":
+    def corrected(self, box: Box, score: float) -> "Motion":
+        """An unsure detection is often only a part of its object, so it counts for less."""
         seen = Motion.at(box)
-        total = self.variance + _MEASUREMENT_VARIANCE
+        total = self.variance + _MEASUREMENT_VARIANCE * (1 + _DOUBT * (1 - score))
         gain, speed_gain = self.variance / total, self.covariance / total
         error_x, error_y = seen.x - self.x, seen.y - self.y
         return Motion(
             self.x + gain * error_x,
             self.y + gain * error_y,
-            self.width + gain * (seen.width - self.width),
-            self.height + gain * (seen.height - self.height),
+            self.width + _SIZE_GAIN * gain * (seen.width - self.width),
+            self.height + _SIZE_GAIN * gain * (seen.height - self.height),
             self.speed_x + speed_gain * error_x,
             self.speed_y + speed_gain * error_y,
             (1 - gain) * self.variance,

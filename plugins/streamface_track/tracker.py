@@ -12,7 +12,7 @@ from streamface_track.motion import Box, Motion
 from streamface_vision.boxes import grown
 from streamface_vision.camera import Camera, Move
 
-_MOST_SMOOTHING = 0.06
+_MOST_SMOOTHING = 0.12
 """In box heights: jitter is smoothed away, but a box never trails a sudden move by more."""
 _SLACK = 1.4
 """Boxes are compared this much larger, so that small, quick ones still overlap."""
@@ -52,8 +52,8 @@ class Track(Stage):
     Every detection is reported, from its first frame. Photos get no ids.
     """
 
-    memory: float = option(1.0, "Seconds for which an unseen object keeps its id.", ge=0, le=30)
-    min_overlap: float = option(0.25, "The least IoU with a track's predicted box.", gt=0, le=1)
+    memory: float = option(2.0, "Seconds for which an unseen object keeps its id.", ge=0, le=30)
+    min_overlap: float = option(0.2, "The least IoU with a track's predicted box.", gt=0, le=1)
     steady: bool = option(True, "Smooth the jitter out of boxes.")
 
     def open(self) -> None:
@@ -80,7 +80,9 @@ class Track(Stage):
         for row, (box, label, score) in enumerate(rows):
             if row in pairs:
                 old = self._alive[pairs[row]]
-                followed = Followed(old.id, label, score, self._time, old.motion.corrected(box))
+                followed = Followed(
+                    old.id, label, score, self._time, old.motion.corrected(box, score)
+                )
                 self._alive[pairs[row]] = followed
             else:
                 followed = Followed(next(self._ids), label, score, self._time, Motion.at(box))

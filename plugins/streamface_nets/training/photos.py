@@ -36,6 +36,11 @@ def load_photos(dataset: Dataset) -> list[Photo]:
     return photos
 
 
+def sharpness(boxes: Array) -> Array:
+    """How often to draw each box. Faces and others must share it, or sharp would mean face."""
+    return np.asarray(np.minimum(1.5, boxes[..., 3] / 40) ** 1.5)
+
+
 class Faces:
     """Draws faces so that crowds, blurred specks and light skin do not swamp the rest."""
 
@@ -48,6 +53,5 @@ class Faces:
 
     @staticmethod
     def _weight(photo: Photo, face: int) -> float:
-        sharpness = min(1.5, photo.boxes[face, 3] / 40) ** 1.5
         rarity = 2 if photo.tones[face] in TONE_GROUPS["V-VI"] else 1
-        return float(sharpness * rarity * len(photo.boxes) ** -0.25)
+        return float(sharpness(photo.boxes[face]) * rarity * len(photo.boxes) ** -0.25)

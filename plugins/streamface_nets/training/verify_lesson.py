@@ -16,7 +16,7 @@ from streamface_nets.sessions import load_network
 from streamface_nets.training.augment import filmed, obstruct
 from streamface_nets.training.loop import answers
 from streamface_nets.training.networks import Verifier
-from streamface_nets.training.photos import SMALLEST_FACE, Faces, Photo
+from streamface_nets.training.photos import SMALLEST_FACE, Faces, Photo, sharpness
 from streamface_vision.boxes import around, centres
 from streamface_vision.training import progress
 
@@ -61,7 +61,7 @@ class VerifyLesson:
 
     def _draw_alarms(self, rng: Random) -> list[int]:
         if not self._queue:
-            totals = self._weights.cumsum()
+            totals = (self._weights * sharpness(self._alarms)).cumsum()
             draws = np.random.default_rng(rng.getrandbits(32)).random(ALARMS * 50)
             self._queue = np.searchsorted(totals, draws * totals[-1]).tolist()
         return [self._queue.pop() for _ in range(ALARMS)]
@@ -100,7 +100,7 @@ def _jittered(photo: Photo, box: Array, spread: float, rng: Random) -> tuple[Arr
 
 def _false_alarms(photo: Photo, scan_model: Path) -> Array:
     """Rows of a box and its score."""
-    found = scan(load_network(scan_model, kind="scan"), photo.frame, 0.75, 0.12)
+    found = scan(load_network(scan_model, kind="scan"), photo.frame, 0.55, 0.12, levels_per_octave=2)
     photo.frame.forget_views()
     return np.column_stack([found.boxes, found.scores])[_is_wrong(found.boxes, photo)]
 
