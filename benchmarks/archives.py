@@ -12,7 +12,14 @@ from common import STREAMFACE, in_turn, judged, pan_clip, parser, print_table, r
 from streamface import iou
 
 CLIPS = 200
-UNCUT = "from streamface import Stage\nclass Uncut(Stage):\n can_be_cut = False\n def process(self) -> None: pass"
+UNCUT = """
+from streamface import Stage
+
+class Uncut(Stage):
+    can_be_cut = False
+
+    def process(self) -> None: ...
+"""
 
 
 def many_clips(options: argparse.Namespace) -> list[object]:

@@ -1,4 +1,4 @@
-"""Writes docs/reference.md from the stages and commands themselves. A test fails when it is stale."""
+"""Writes docs/reference.md from the stages and commands. A test fails when it is stale."""
 
 from collections.abc import Iterator
 from pathlib import Path

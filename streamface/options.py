@@ -1,13 +1,13 @@
 """One declaration of an option drives its validation, its help and its JSON Schema."""
 
 from dataclasses import MISSING, dataclass, field, fields
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from streamface.errors import choices
-from streamface.stage import Stage
+from streamface.stage import Stage, once_per_stage
 
 _DECLARED = ("help", "fixed", "example", "limits")
 _KIND_WORDS = {bool: "true or false", int: "whole number", float: "number", str: "text"}
@@ -75,7 +75,7 @@ class Option:
         return TypeAdapter(Annotated[self.type, Field(**self.limits)] | None, config=config)
 
 
-@cache
+@once_per_stage
 def options_of(stage: type[Stage]) -> dict[str, Option]:
     declared = [each for each in fields(stage) if each.init]
     are_text = any(isinstance(each.type, str) for each in declared)

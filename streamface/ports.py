@@ -2,12 +2,11 @@
 
 import inspect
 from dataclasses import dataclass
-from functools import cache
 from types import NoneType, UnionType
 from typing import Union, get_args, get_origin, get_type_hints
 
 from streamface.raster import Frame
-from streamface.stage import Delayed, Source, Stage
+from streamface.stage import Delayed, Source, Stage, once_per_stage
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class Ports:
     gives: type | None
 
 
-@cache
+@once_per_stage
 def ports_of(stage: type[Stage]) -> Ports:
     """Raises TypeError, in words for the stage's author, where the annotations do not say."""
     if issubclass(stage, Source):

@@ -4,14 +4,16 @@ import inspect
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import MISSING, dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, dataclass_transform
+from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 from streamface.context import Context, Input, Keyframe, Output, is_url, without_secrets
 from streamface.errors import StreamfaceError
 from streamface.raster import Frame
 from streamface.values import Event
 
+Read = TypeVar("Read")
 LOST, REGAINED, ENDED = "lost", "regained", "ended"
 """The events that reach `Stage.notice`: two from live sources, and one at the end of any input."""
 
@@ -167,3 +169,8 @@ class Sink(Stage):
     def join(self, parts: Iterable[Path]) -> None:
         """Write `self.output` from files written with `output.part`. Called without `open`."""
         raise NotImplementedError(f"{type(self).__name__} needs a join method")
+
+
+def once_per_stage(read: Callable[[type[Stage]], Read]) -> Callable[[type[Stage]], Read]:
+    """`functools.cache`, whose own signature does not take these classes for hashable."""
+    return cache(read)

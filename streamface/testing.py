@@ -161,7 +161,7 @@ def _sample_images() -> list[Array]:
 
 def _sample_detections(frame: Frame) -> Detections:
     width, height = frame.size
-    boxes = [[width / 4, height / 4, width / 3, height / 2], [-10, height - 20, 30, 40]]
+    boxes = np.array([[width / 4, height / 4, width / 3, height / 2], [-10, height - 20, 30, 40]])
     return Detections(boxes, [0.9, 0.5], tracks=[1, 2]) if frame.index != 2 else Detections()
 
 

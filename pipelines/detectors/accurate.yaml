@@ -4,4 +4,4 @@ stages:
   watch: {use: watch, every: 0.0666, change: 6}
   scan: {use: scan-net, min_face: $min_face, detail: 16, threshold: 0.12}
   follow: {use: add-expected}
-  verify: {use: verify-net, min_face: $min_face, min_score: $min_score, second_look: true}
+  verify: {use: verify-net, min_face: $min_face, min_score: $min_score, trust: 1.5, second_look: true}

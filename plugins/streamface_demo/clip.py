@@ -34,7 +34,7 @@ class Portraits(Source):
                 pose = cv2.getRotationMatrix2D(
                     middle.tolist(), 8 * sin(phase), 0.95 + 0.15 * cos(phase)
                 )
-                pose[:, 2] += place - middle
+                pose = pose + np.column_stack([np.zeros((2, 2)), place - middle])
                 cv2.warpAffine(
                     portrait, pose, (WIDTH, HEIGHT), picture, borderMode=cv2.BORDER_TRANSPARENT
                 )

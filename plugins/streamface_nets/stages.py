@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from streamface import Array, Detections, Frame, Search, Stage, option
+from streamface import NO_TRACK, Array, Detections, Frame, Search, Stage, option
 from streamface_nets.geometry import CROP_SIDE, crop_windows, face_size, from_offsets
 from streamface_nets.scanning import scan
 from streamface_nets.sessions import CPU, load_network
@@ -60,6 +60,7 @@ class VerifyNet(NetworkStage):
     model: Path = option(MODELS / "verify.onnx", "From `streamface train verify-net`.")
     min_score: float = option(0.6, "The lowest score reported.", ge=0, le=1)
     second_look: bool = option(False, "Look again at the corrected box, mirrored, and average.")
+    trust: float = option(0, "The weight of a new candidate's own score, as log odds.", ge=0, le=4)
     label: str = option("face", "What to call what it finds.")
 
     def open(self) -> None:
@@ -74,7 +75,9 @@ class VerifyNet(NetworkStage):
         ):
             more_logits, boxes[again] = self._look(frame, boxes[again], mirrored=True)
             logits[again] = (logits[again] + more_logits) / 2
-        scores = sigmoid(logits)
+        # A known face's score is this stage's own last answer, which must not feed on itself.
+        before = np.where(candidates.tracks == NO_TRACK, candidates.scores.clip(0.01, 0.99), 0.5)
+        scores = sigmoid(logits + self.trust * np.log(before / (1 - before)))
         smallest = SIZE_TOLERANCE * smallest_face(self.min_face, frame.size)
         kept = (scores >= self.min_score) & (boxes[:, 3] >= smallest)
         return suppress(Detections(boxes[kept], scores[kept], self.label), 0.35)

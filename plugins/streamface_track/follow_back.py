@@ -150,6 +150,5 @@ class FollowBack(Delayed):
 
 def _grey_patch(frame: Frame, corner: Array, cells: Array, step: float) -> Array:
     box = np.append(corner, cells * step)
-    return cv2.cvtColor(
-        frame.patches(box[None], (int(cells[0]), int(cells[1])))[0], cv2.COLOR_RGB2GRAY
-    )
+    patches = frame.patches(box[None], (int(cells[0]), int(cells[1])))
+    return np.asarray(cv2.cvtColor(patches[0], cv2.COLOR_RGB2GRAY))

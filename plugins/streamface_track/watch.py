@@ -14,7 +14,7 @@ _MOST_OF_THE_FRAME = 0.5
 
 
 class Watch(Stage):
-    """Decides where a detector looks: everywhere at cuts, and on a budget where the picture changed.
+    """Tells a detector where to look: everywhere at cuts, and on a budget at what changed.
 
     Wire `known` to the tracker's last answer, `in: {known: previous.tracks}`. Without it, nothing
     can be followed, so every frame is scanned in full.
@@ -27,7 +27,7 @@ class Watch(Stage):
 
     def open(self) -> None:
         self._camera, self._time = Camera(), 0.0
-        self._scanned = _NOWHERE
+        self._scanned: Array = _NOWHERE
 
     def process(self, frame: Frame, known: Detections | None = None) -> Search:
         move, last, self._time = self._camera.move_to(frame), self._time, float(frame.time)
@@ -49,7 +49,7 @@ class Watch(Stage):
     def _changed(self, frame: Frame) -> Array:
         """Measured from each spot's last scan, so that slow changes add up."""
         small = thumbnail(frame)
-        changed = (cv2.absdiff(small, self._scanned) >= self.change).view(np.uint8)
+        changed: Array = (cv2.absdiff(small, self._scanned) >= self.change).view(np.uint8)
         if not cv2.countNonZero(changed):
             return _NOWHERE
         changed = cv2.dilate(changed, _NEIGHBOURHOOD)
@@ -69,7 +69,7 @@ def _ticked(before: float, now: float, period: float) -> bool:
 
 
 class AddExpected(Stage):
-    """Adds the boxes where known faces should be to the candidates, for the next stage to confirm."""
+    """Adds the boxes where known faces should be to the candidates, to be confirmed."""
 
     def process(self, candidates: Detections, search: Search) -> Detections:
         return Detections.concatenate([search.expected, candidates])

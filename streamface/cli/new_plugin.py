@@ -23,7 +23,7 @@ _FILES = {
 @click.command()
 @click.argument("folder", type=click.Path(path_type=Path))
 def new_plugin(folder: Path) -> None:
-    """Write an installable package in FOLDER, with a stage named after it, a pipeline and a test."""
+    """Write a package in FOLDER, with a stage named after it, a pipeline and a test."""
     name = folder.resolve().name
     if not re.fullmatch(r"[A-Za-z]([\w-]*[A-Za-z0-9])?", name, re.ASCII):
         raise UsageError(f"'{name}' cannot name a package: use letters, digits and hyphens")

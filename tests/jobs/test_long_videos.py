@@ -15,6 +15,7 @@ import pytest
 
 import streamface
 from streamface import iou
+from streamface_vision.boxes import grown
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name != "posix", reason="sends signals")]
 
@@ -167,11 +168,19 @@ def test_a_killed_workers_piece_runs_again(cli, job, check_result):
     check_result()
 
 
-def test_no_face_shows_at_a_seam(cli, long_video, tmp_path):
+def test_no_face_shows_at_a_seam(cli, long_video, whole, tmp_path):
     cli("run", "redact", "-i", long_video, "-o", "hidden.mp4", "--jobs", 2)
-    results = list(streamface.load("detect", min_score=0.9).results(tmp_path / "hidden.mp4"))
-    assert len(results) == RATE * SECONDS
-    assert not any(len(result.detections) for result in results)
+    videos = [
+        streamface.build({"video": {"use": "decode"}}).results(path)
+        for path in (long_video, tmp_path / "hidden.mp4")
+    ]
+    for before, after, faces in zip(*videos, whole, strict=True):
+        middles = grown(faces.boxes, 0.6)
+        details = [
+            np.diff(each.frame.patches(middles, (16, 16)).astype(float), axis=1).std(axis=(1, 2, 3))
+            for each in (before, after)
+        ]
+        assert (details[1] < 0.4 * details[0]).all(), before.frame.index
 
 
 def test_a_dask_cluster_survives_a_killed_worker(cli, job, tmp_path, check_result):

@@ -72,7 +72,7 @@ class ScanLesson:
         if (kind := rng.random()) < 0.58:
             photo, face = self._faces.draw(rng)
             box = photo.boxes[face]
-            step = max(0.9, face_size(box) / exp(rng.uniform(*map(log, SCAN_FACES))))
+            step = max(0.9, float(face_size(box)) / exp(rng.uniform(*map(log, SCAN_FACES))))
             return Spot(photo, centres(box) + shift * step * TILE * 0.3, step, face)
         if kind < 0.76 and self._false_alarms:
             photo, middle, step, _ = rng.choice(self._false_alarms)

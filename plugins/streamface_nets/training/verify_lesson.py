@@ -100,7 +100,8 @@ def _jittered(photo: Photo, box: Array, spread: float, rng: Random) -> tuple[Arr
 
 def _false_alarms(photo: Photo, scan_model: Path) -> Array:
     """Rows of a box and its score."""
-    found = scan(load_network(scan_model, kind="scan"), photo.frame, 0.55, 0.12, levels_per_octave=2)
+    network = load_network(scan_model, kind="scan")
+    found = scan(network, photo.frame, 0.55, 0.12, levels_per_octave=2)
     photo.frame.forget_views()
     return np.column_stack([found.boxes, found.scores])[_is_wrong(found.boxes, photo)]
 
