@@ -19,6 +19,8 @@ class Chart:
     x: str
     y: str
     lines: dict[str, tuple[Array, Array]]
+    x_range: tuple[float, float] = (0, 1)
+    y_range: tuple[float, float] = (0, 1.01)
 
 
 def print_table(rows: Sequence[Mapping[str, object]]) -> None:
@@ -40,13 +42,14 @@ def check_figure(path: Path | None, overwrite: bool) -> None:
 
 
 def save_figure(path: Path, charts: Sequence[Chart]) -> None:
-    """Side by side, with both axes of each from 0 to 1."""
+    """Side by side."""
     from matplotlib.figure import Figure
 
     figure = Figure((4.8 * len(charts), 4.4), layout="constrained")
     for axes, chart in zip(figure.subplots(1, len(charts), squeeze=False)[0], charts, strict=True):
         drawn = [axes.plot(x, y, linewidth=1.5)[0] for x, y in chart.lines.values()]
-        axes.set(title=chart.title, xlabel=chart.x, ylabel=chart.y, xlim=(0, 1), ylim=(0, 1.01))
+        axes.set(title=chart.title, xlabel=chart.x, ylabel=chart.y)
+        axes.set(xlim=chart.x_range, ylim=chart.y_range)
         axes.grid(alpha=0.3)
         for text in axes.legend(drawn, chart.lines, fontsize="small").get_texts():
             text.set_parse_math(False)
