@@ -38,13 +38,13 @@ class Edit(Stage):
 
     def open(self) -> None:
         self._hides, self._keeps = self._entries
-        self._unused = set(self._hides)
+        self._unused, self._frames = set(self._hides), 0
         self._ids = {entry: entry.track for entry in self._keeps if entry.track is not None}
         pointers = [entry for entry in self._keeps if entry.point is not None]
         self._marks = self._pointed_out(pointers) if pointers else {}
 
     def process(self, frame: Frame, detections: Detections) -> Detections:
-        time = float(frame.time)
+        time, self._frames = float(frame.time), self._frames + 1
         if self._keeps:
             kept = [
                 self._kept(entry, frame, detections) & entry.holds_at(time) for entry in self._keeps
@@ -61,7 +61,7 @@ class Edit(Stage):
 
     def notice(self, event: Event) -> Iterable[Event]:
         report = self.context.report
-        saw_everything = report.total_frames is not None and not self.context.start
+        saw_everything = self._frames == report.total_frames
         if event.event == ENDED and saw_everything:
             for entry in filter(self._unused.__contains__, self._hides):
                 cause = "its span holds no frame, or its box lies outside the picture"

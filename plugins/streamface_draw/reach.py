@@ -21,6 +21,8 @@ _SPEED_SECONDS = 0.2
 _MOST_TRAVEL = 4
 """How far a box follows its own motion, in its own sizes."""
 _ALREADY_COVERED = 0.85
+_ROUNDING = 0.001
+"""Seconds; containers round timestamps to this."""
 
 
 class _Moment(NamedTuple):
@@ -78,7 +80,7 @@ class Reach(Delayed):
                     self._tracks[number] = _Track(time, deque(), deque())
                 self._tracks[number].coming.append(_Sighting(now, box, label))
         self._held.append((now, detections))
-        while self._held and time - self._held[0][0].time >= self.delay:
+        while self._held and time - self._held[0][0].time >= self.delay - _ROUNDING:
             yield self._release()
 
     def flush(self) -> Iterator[Detections]:
@@ -119,7 +121,7 @@ class Reach(Delayed):
         seconds = min(self.after, _LEAST_AFTER + 2 * (last.moment.time - track.born))
         # The next frame is covered however late it comes, as in a time-lapse.
         is_next = self.after > 0 and now.number == last.moment.number + 1
-        is_near = is_next or now.time - last.moment.time <= seconds
+        is_near = is_next or now.time - last.moment.time <= seconds + _ROUNDING
         return _beyond(last, track.past[0], now) if is_near else []
 
 

@@ -18,7 +18,9 @@ class Replay(Stage):
 
     reads_pixels = False
 
-    model: Path = option(help="The file of saved detections. {name} is the input's name.")
+    model: Path = option(
+        help="The file of saved detections. {name} is the input's name.", example="clip.jsonl"
+    )
 
     def open(self) -> None:
         source = self.context.input
@@ -32,8 +34,10 @@ class Replay(Stage):
     def process(self, frame: Frame) -> Detections:
         self._check_length()
         entry = self._saved.at(frame.index)
-        if entry is None and self._lists_every_frame:
-            count = len(self._saved.indices)
+        if entry is None and (self._lists_every_frame or frame.index >= self._saved.stated_length):
+            count = (
+                len(self._saved.indices) if self._lists_every_frame else self._saved.stated_length
+            )
             raise self._misfit(f"it has {count} frames, and frame {frame.index} is not among them")
         found, time, size = entry or (Detections(exact=True), None, None)
         if size and size != frame.size:
@@ -53,8 +57,12 @@ class Replay(Stage):
         return ()
 
     def _check_length(self) -> None:
-        total, indices = self.context.report.total_frames, self._saved.indices
-        if total is not None and len(indices) and indices[-1] >= total:
+        report, indices = self.context.report, self._saved.indices
+        total = report.total_frames
+        if total is None or not len(indices):
+            return
+        is_short = report.expected_frames == total > self._saved.stated_length
+        if indices[-1] >= total or (is_short and not self._has_begun):
             raise self._misfit(f"it has {indices[-1] + 1} frames, not {total}")
 
     def _misfit(self, cause: str) -> StreamfaceError:

@@ -38,6 +38,11 @@ class SavedVideo:
     def indices(self) -> Array:
         return self._table[:, 0].astype(np.int64)
 
+    @cached_property
+    def stated_length(self) -> float:
+        """The number of frames; infinite for bare MOT rows, which do not say."""
+        return int(self.indices[-1]) + 1 if len(self._table) and self._table[-1, 2] else math.inf
+
     def at(self, index: int) -> tuple[Detections, float | None, Size | None] | None:
         """A frame's boxes, and its time and size where the file states them."""
         place = np.searchsorted(self.indices, index)

@@ -8,6 +8,8 @@ import av
 from av.video.frame import PictureType
 
 _MOST_B_FRAMES = 16
+_REPORT_THEIR_DAMAGE = ("h264", "mpeg2video", "mpeg4")
+"""These are believed over the container, which also cries damage where recordings were joined."""
 
 
 class Decoded(NamedTuple):
@@ -43,7 +45,7 @@ class Decoder:
     def _decode(self, packet: "av.Packet[Any]") -> list[av.VideoFrame]:
         # A stream that is joined midway has nothing to show before its first keyframe.
         self._saw_keyframe |= packet.is_keyframe
-        if packet.is_corrupt:
+        if packet.is_corrupt and self._video.codec_context.name not in _REPORT_THEIR_DAMAGE:
             self._corrupt.add(packet.pts)
         if self._fills_losses and packet.pts is not None and not packet.is_discard:
             heapq.heappush(self._awaited, packet.pts)

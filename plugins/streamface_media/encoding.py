@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 from av.codec.context import Flags
 from av.container import OutputContainer
-from av.filter import Graph
 from av.video.reformatter import ColorRange
 
 from streamface import Colour, Context, Frame, Raster, Size
+from streamface_media.fields import FieldMarker, blended_fields
 from streamface_media.formats import Preset, Settings
-from streamface_media.frames import blended_fields, planes_of
+from streamface_media.frames import planes_of
 from streamface_media.hdr import tone_map
 from streamface_media.recording import BT2020, Native, Recording, Tags
 from streamface_media.selection import Planes, halved, resized
@@ -64,7 +64,8 @@ class Encoder:
         if recording.field_order and settings.codec == "h264" and codec.height % 4 == 0:
             codec.flags |= Flags.interlaced_dct | Flags.interlaced_me
             codec.field_order = _FIELD_ORDERS[recording.field_order]
-            self._field_marker = self._marker_of(recording.field_order)
+            self._field_marker = FieldMarker(recording.field_order)
+            codec.options["x264-params"] += f":{recording.field_order}=1"
         self._last: int | None = None
         self._durations: dict[int, int] = {}
 
@@ -82,8 +83,7 @@ class Encoder:
         made.pts, made.time_base = stamp, self.tick
         self._durations[stamp] = max(1, round(duration / self.tick))
         if self._field_marker:
-            self._field_marker.vpush(made)
-            made = self._field_marker.vpull()
+            made = self._field_marker.marked(made)
         return self._timed(self._codec.encode(made))
 
     def finish(self) -> Iterator["av.Packet[Any]"]:
@@ -113,14 +113,6 @@ class Encoder:
             self._notes += [note] * (note not in self._notes)
             planes = _fitted(planes, size, black)
         return planes
-
-    def _marker_of(self, field_order: str) -> Graph:
-        """x264 takes the order of fields from each frame, where only a filter can set it."""
-        graph, codec = Graph(), self._codec
-        source = graph.add_buffer(None, codec.width, codec.height, codec.format, None, self.tick)
-        graph.link_nodes(source, graph.add("setfield", field_order), graph.add("buffersink"))
-        graph.configure()
-        return graph
 
 
 def _options(settings: Settings, threads: int, low_latency: bool) -> dict[str, str]:

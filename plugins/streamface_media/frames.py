@@ -9,11 +9,10 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from streamface import Array, Frame
+from streamface_media.fields import blended_fields, field_order_of
 from streamface_media.hdr import HLG, PQ, tone_map
 from streamface_media.recording import BT709, Native, Recording, Tags
 from streamface_media.selection import MAX_VIDEO_PIXELS, Planes, Selection, refuse_oversize
-
-_FIELD_BLEND = np.array([[0.25], [0.5], [0.25]])
 
 
 class FrameMaker:
@@ -55,7 +54,7 @@ class FrameMaker:
                 tags=tags,
                 hdr_transfer=transfer,
                 pixel_aspect=1 / said.pixel_aspect if is_sideways else said.pixel_aspect,
-                field_order=said.field_order if decoded.interlaced_frame > moves_rows else None,
+                field_order=None if moves_rows else field_order_of(decoded),
             )
         duration = 1 / self.recording.rate
         if decoded.duration > 1 and self.selection.step == 1:
@@ -92,11 +91,6 @@ def planes_of(frame: av.VideoFrame) -> Planes:
         rows = np.frombuffer(plane, kind).reshape(plane.height, -1)[:, : plane.width]
         views.append(rows if plane.line_size > 0 else rows[::-1].copy())
     return tuple(views)
-
-
-def blended_fields(planes: Planes) -> Planes:
-    """Deinterlaced: fields cannot stay apart once rows move."""
-    return tuple(cv2.filter2D(plane, -1, _FIELD_BLEND) for plane in planes)
 
 
 def _turn_of(display_matrix: Array) -> Array | None:

@@ -31,7 +31,6 @@ from streamface_vision.times import span_text, time_text
 
 _FASTEST_RATE = 500
 """Above this, a rate is only the tick of a file's clock."""
-_BOTTOM_FIELD_FIRST = (3, 5)
 _WORTH_SEEKING_SECONDS = 10
 _LARGEST_STEP_TO_CUT = 100
 _DAMAGE_NAMED = 10
@@ -77,7 +76,7 @@ def starting_points(
             shown = next((each for each in trial if (each.stamp or 0) >= stamp), None)
             if not shown or shown.stamp != stamp or shown.damaged:
                 return []
-    return [Keyframe(0, Fraction(0)), *keyframes]
+    return [Keyframe(0, Fraction(0)), *keyframes] if keyframes else []
 
 
 class VideoReader:
@@ -181,7 +180,6 @@ class VideoReader:
             rate=self._rate / self._selection.step,
             time_base=self._time_base,
             pixel_aspect=fraction(video.sample_aspect_ratio) or Fraction(1),
-            field_order="bff" if video.codec_context.field_order in _BOTTOM_FIELD_FIRST else "tff",
             origin=origin,
             spool=self._spool,
         )
@@ -195,6 +193,12 @@ class VideoReader:
         report, selection, video = self._context.report, self._selection, self.video
         if self._context.input.live:
             return
+        if is_mp4(self._container) and self._fills_losses and self._context.input.path:
+            # Known this early, it lets `replay` refuse a file before anything is written.
+            entries = video.index_entries
+            if len(entries) == video.frames > 0:
+                is_trimmed = entries[0].is_discard or entries[video.frames - 1].is_discard
+                report.total_frames = None if is_trimmed else video.frames
         seconds = seconds_of(self._container)
         if seconds:
             count = video.frames or seconds * float(fraction(video.average_rate) or self._rate)
