@@ -25,8 +25,12 @@ HELD_OUT_EVERY = 4
 
 
 def run_ours(detector: str, photos: Path, output: Path, min_face: int = 40) -> float:
-    """Milliseconds a photo, timed as the peers are: from a decoded BGR array to boxes."""
     pipeline = streamface.load(detector, min_face=min_face, min_score=0.05, threads=1)
+    return run_pipeline(pipeline, photos, output)
+
+
+def run_pipeline(pipeline: streamface.Pipeline, photos: Path, output: Path) -> float:
+    """Milliseconds a photo, timed as the peers are: from a decoded BGR array to boxes."""
     paths, seconds = sorted(photos.iterdir()), 0.0
     pipeline.detect(cv2.imread(str(paths[0])))
     with output.open("w") as lines:
