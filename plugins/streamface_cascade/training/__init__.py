@@ -1,0 +1,1 @@
+"""Trains cascades, and reruns the experiment of the combined model."""
