@@ -225,6 +225,9 @@ def _read_boxes(labels: Path, media: Path | None, label: str | None) -> Dataset:
         raise UsageError(
             f"{labels} has several kinds of object; give --label. {choices(label, kinds)}"
         )
+    sides = [side for picture in pictures for each in picture.boxes for side in each.box]
+    if 0 < max(sides, default=0) <= 1:
+        raise UsageError(f"{labels} gives its boxes as shares of the picture; they must be pixels.")
     locate = _Locator(labels, media)
     truths: dict[Path, dict[int, Truth]] = defaultdict(dict)
     for picture in pictures:

@@ -86,8 +86,10 @@ def load_model(path: Path, kind: str, version: int = 1) -> Model:
 def _read(path: Path, _modified: int, _size: int) -> Model:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            if archive.zip and (broken := archive.zip.testzip()):
+                raise zipfile.BadZipFile(f"{broken} fails its checksum")
             arrays = {name: np.asarray(archive[name]) for name in archive.files}
-    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, NotImplementedError) as error:
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, RuntimeError) as error:
         raise StreamfaceError(f"{path} is damaged, or is no .npz model ({error}).") from None
     for array in arrays.values():
         array.flags.writeable = False
