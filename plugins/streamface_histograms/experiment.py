@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.svm import SVC
 
 import streamface
-from streamface import Array, Frame, StreamfaceError, iou
+from streamface import Array, Context, Run, StreamfaceError, iou
 from streamface_histograms.kernels import describe
 from streamface_histograms.layout import Histogram, Layout
 from streamface_histograms.stages import EdgeHistograms
@@ -77,13 +77,12 @@ def command(
 def _examples(dataset: Dataset, count: int, seed: int) -> dict[str, Array]:
     """A face and then a non-face from each picture, so that no fold shares a picture's light."""
     rng, pairs = np.random.default_rng(seed), list[list[Array]]()
-    masker = streamface.build({"skin": {"use": "skin-ycgcr", "adapt": False}}).graph["skin"]
-    skin = masker.make(streamface.Context())
-    skin.open()
+    graph = streamface.build({"skin": {"use": "skin-ycgcr", "adapt": False}}).graph
     files = (dataset.files[place] for place in rng.permutation(len(dataset.files)))
     for example in (each for file in files for each in Dataset([file])):
-        frame: Frame = example.frame
-        boxes = _pair(example, skin.process(frame, None, None).binary(frame.size), rng)
+        frame = example.frame
+        with Run(graph, Context()) as run:
+            boxes = _pair(example, run.push(frame)[0]["skin"].binary(frame.size), rng)
         if len(boxes):
             pairs.append([describe(frame, boxes, layout) for layout in _LAYOUTS.values()])
         if len(pairs) == count:

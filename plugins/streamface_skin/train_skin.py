@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 import numpy as np
+import yaml
 from sklearn.linear_model import LogisticRegression
 
 import streamface
@@ -58,15 +59,8 @@ def command(
     odds = counting.odds_from(counted(sources, checkpoint)).astype(np.float16)
     fitted = _fitted(sources[0].sample(_MOST_PICTURES_TO_FIT, seed), odds, finder, seed)
     save_model(model, KIND, {"odds": odds, **fitted})
-    stages = {
-        "watch": {"use": "watch"},
-        "skin": {"use": "skin-ycgcr", "model": model},
-        "regions": {"use": "skin-regions", "min_face": "$min_face"},
-        "features": {"use": "edge-histograms"},
-        "verify": {"use": "svm"},
-        "follow": {"use": "add-expected"},
-        "confirm": {"use": "combined-cascade", "min_face": "$min_face", "min_score": "$min_score"},
-    }
+    stages = yaml.safe_load(finder.graph.registry.pipelines["papers"].read_bytes())["stages"]
+    stages["skin"]["model"] = model
     training.write_detector(chain, stages, "The papers' chain, with tables from `train skin`.")
     checkpoint.remove()
     training.say(f"Wrote {chain} and {model}. For masks: run skin --set skin.model={model}")
