@@ -19,7 +19,7 @@ class Handoff:
         self._items, self._newest_only = items, newest_only
         self._queue: deque[Item] = deque()
         self._changed = threading.Condition()
-        self._finished = self._abandoned = False
+        self._finished = self._abandoned = self._is_warm = False
         self._error: BaseException | None = None
         # A daemon, because a source may be stuck in a read that nothing can interrupt.
         self._thread = threading.Thread(target=self._produce, name=name, daemon=True)
@@ -37,6 +37,10 @@ class Handoff:
                 item = self._queue.popleft()
                 self._changed.notify()
             yield item
+            if isinstance(item, Packet) and not self._is_warm:
+                with self._changed:
+                    self._is_warm = True
+                    self._changed.notify()
         if self._error:
             raise self._error
 
@@ -70,6 +74,9 @@ class Handoff:
             self._changed.wait_for(lambda: len(self._queue) < QUEUE_LENGTH or self._abandoned)
             self._queue.append(item)
             self._changed.notify()
+            if self._newest_only and isinstance(item, Packet):
+                # The first frame is slow, and a file that is played live need not run on meanwhile.
+                self._changed.wait_for(lambda: self._is_warm or self._abandoned)
             return not self._abandoned
 
 

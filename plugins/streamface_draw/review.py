@@ -9,6 +9,7 @@ from streamface_vision.times import span_text
 _SURE_SCORE = 0.6
 _SPANS_NAMED = 5
 _LONGEST_SPAN = 5
+_MOST_SECONDS = 20_000
 
 
 class Review:
@@ -33,6 +34,8 @@ class Review:
             inside = (unsure.xyxy == unsure.xyxy.clip(0, frame.size * 2)).all(axis=1)
             weights = (1 + (unsure.scores == GUESSED)) * inside * area(unsure.boxes) ** 0.25
             self._doubts[int(frame.time)] += round(weights.sum())
+            if len(self._doubts) > _MOST_SECONDS:  # a live run may go on for weeks
+                self._doubts = Counter(dict(self._doubts.most_common(_MOST_SECONDS // 2)))
 
     def notes(self) -> list[str]:
         if self._first is None:

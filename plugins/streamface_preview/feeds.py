@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from dataclasses import dataclass, replace
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,20 +16,27 @@ _LONGEST_HOLD = 2.0
 _PHOTO_SECONDS = 1.0
 
 
-class Held(NamedTuple):
-    """A stage's value, and the stream time at which it was given."""
-
-    value: Any
-    time: float
-
-
 @dataclass(frozen=True, eq=False)
 class Moment:
-    """One finished frame, and what each stage last had to show."""
+    """One finished frame. Most frames of a video are not scanned, so the last scan is kept too."""
 
     run: Run
     packet: Packet
-    held: dict[str, Held]
+    scan: Packet
+    busy: frozenset[str]
+    """The stages that have given something between scans."""
+
+    def telling(self, stage: str) -> Packet:
+        """The frame by which to show a stage, so that a scanning stage's view does not flicker."""
+        return self.packet if stage in self.busy else self.scan
+
+    def followed_by(self, packet: Packet) -> "Moment":
+        searches = [value for value in packet.values() if isinstance(value, Search)]
+        is_scan = not searches or any(len(search.regions) for search in searches)
+        if is_scan or packet.frame.time - self.scan.frame.time > _LONGEST_HOLD:
+            return replace(self, packet=packet, scan=packet)
+        busy = {name for name in packet.keys() - self.busy if not _is_blank(packet[name])}
+        return replace(self, packet=packet, busy=self.busy | busy)
 
 
 class Feed:
@@ -39,7 +46,6 @@ class Feed:
         self.label = label
         self.moment: Moment | None = None
         self._finishes = deque[tuple[float, float]](maxlen=_RECENT_FRAMES)
-        self._busy_between_scans: set[str] = set()
         self._tallies: dict[str, Any] = {}
         self._costs: dict[str, float] = {}
         self._costed_at = 0.0
@@ -48,7 +54,10 @@ class Feed:
         now = perf_counter()
         self._finishes.append((now, now - packet.born))
         self.label = run.context.input.label
-        self.moment = Moment(run, packet, self._hold(run, packet))
+        if self.moment and self.moment.run is run:
+            self.moment = self.moment.followed_by(packet)
+        else:
+            self.moment = Moment(run, packet, packet, frozenset())
 
     def figures(self) -> dict[str, Any]:
         moment, finishes = self.moment, self._finishes.copy()
@@ -64,21 +73,6 @@ class Feed:
             "idle": idle,
             "costs": self._milliseconds_a_frame(moment.run),
         }
-
-    def _hold(self, run: Run, packet: Packet) -> dict[str, Held]:
-        """Most frames of a video are not scanned, and a scanning stage's view would flicker."""
-        time = float(packet.frame.time)
-        held = {name: Held(value, time) for name, value in packet.items()}
-        searches = [value for value in packet.values() if isinstance(value, Search)]
-        if not searches or any(len(search.regions) for search in searches):
-            return held
-        before = self.moment.held if self.moment and self.moment.run is run else {}
-        for name in before.keys() - self._busy_between_scans:
-            if not _is_blank(packet.get(name)):
-                self._busy_between_scans.add(name)
-            elif time - before[name].time <= _LONGEST_HOLD:
-                held[name] = before[name]
-        return held
 
     def _milliseconds_a_frame(self, run: Run) -> dict[str, float]:
         if perf_counter() - self._costed_at >= _FIGURES_EVERY:

@@ -5,7 +5,18 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from streamface import Detections, Events, Features, Graph, Mask, Node, Picture, Raster, Search
+from streamface import (
+    Detections,
+    Events,
+    Features,
+    Graph,
+    Mask,
+    Node,
+    Packet,
+    Picture,
+    Raster,
+    Search,
+)
 from streamface_preview.feeds import Moment
 
 _LONGEST_SIDE = 1280
@@ -37,17 +48,19 @@ class Scenes:
 
     def of(self, moment: Moment, stage: str) -> Scene:
         node, frame = self._shown_for(self._graph[stage]), moment.packet.frame
-        value, time = moment.held[node.name]
+        told = moment.telling(node.name)
+        value = told[node.name]
         facts = {
             "size": frame.size,
             "frame": frame.index,
             "time": float(frame.time),
-            "age": float(frame.time) - time,
-            "counts": {name: _count(each.value) for name, each in moment.held.items()},
+            "held": told is not moment.packet,
+            "counts": {name: _count(each) for name, each in moment.scan.items()},
             **_drawn(value),
         }
         if isinstance(value, Detections):
-            facts["offered"] = _rows(self._offered_to(node, moment))
+            offered = _offered_to(node, moment.scan)
+            facts["offered"] = _rows(offered) if len(offered) > len(moment.scan[node.name]) else []
         # Even a mask shows enough of a face's outline, eyes and mouth to know it by.
         mask = _png(value) if isinstance(value, Mask) and not self.private else b""
         backdrop = self._backdrop(node, moment)
@@ -59,14 +72,6 @@ class Scenes:
         telling = [each for each in takes if each is not self._graph.source] or takes
         return telling[0] if node.ports.gives is None and telling else node
 
-    def _offered_to(self, node: Node, moment: Moment) -> Detections:
-        """The boxes from which a stage chose its own, where both are of the same frame."""
-        time = moment.held[node.name].time
-        taken = [moment.held[wire.node] for wire in node.all_wires if not wire.previous]
-        values = [each.value for each in taken if each.time == time]
-        found = [each.detections if isinstance(each, Features) else each for each in values]
-        return Detections.concatenate([each for each in found if isinstance(each, Detections)])
-
     def _backdrop(self, node: Node, moment: Moment) -> Raster | None:
         packet = moment.packet
         if self.private:
@@ -74,6 +79,13 @@ class Scenes:
             return packet[names[0]] if names else None
         value = packet[node.name]
         return value if isinstance(value, Raster) else packet.frame
+
+
+def _offered_to(node: Node, packet: Packet) -> Detections:
+    """The boxes from which a stage chose its own."""
+    taken = [packet[wire.node] for wire in node.all_wires if not wire.previous]
+    found = [each.detections if isinstance(each, Features) else each for each in taken]
+    return Detections.concatenate([each for each in found if isinstance(each, Detections)])
 
 
 def _drawn(value: object) -> dict[str, Any]:

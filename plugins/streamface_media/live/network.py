@@ -21,7 +21,7 @@ from streamface import (
 )
 from streamface_media.containers import seconds_of
 from streamface_media.live.reader import LiveReader
-from streamface_media.live.timeline import paced
+from streamface_media.live.timeline import caught_up, paced
 from streamface_media.live.urls import failure, for_ffmpeg
 from streamface_media.reading import VideoReader
 from streamface_media.selection import MAX_VIDEO_PIXELS, Selection
@@ -85,7 +85,7 @@ def read_stream(selection: Selection, context: Context, timeout: float) -> Itera
         patience = timeout * (_SLOW_STEPS if is_playlist else 1)
         frames = LiveReader(container, selection, context, patience).frames()
         # A playlist arrives seconds at a time, and all but the last frame would be dropped.
-        yield from paced(frames, context.stop) if is_playlist else frames
+        yield from paced(frames, context.stop) if is_playlist else caught_up(frames)
 
 
 def read_download(selection: Selection, context: Context, timeout: float) -> Iterator[Frame]:

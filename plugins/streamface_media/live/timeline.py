@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
+from itertools import chain
 from time import monotonic
 
 from streamface import LOST, REGAINED, Context, Event, Frame, Outage, Unreachable
@@ -68,11 +69,27 @@ def paced(frames: Iterable[Frame], stop: threading.Event) -> Iterator[Frame]:
     """Each frame when its time comes."""
     zero = None
     for frame in frames:
-        if zero is None or zero + frame.time - monotonic() > _LONGEST_WAIT:
-            zero = monotonic() - frame.time
-        if stop.wait(zero + frame.time - monotonic()):
+        wait = 0 if zero is None else zero + frame.time - monotonic()
+        if stop.wait(0 if wait > _LONGEST_WAIT else wait):
             return
         yield frame
+        if zero is None or wait > _LONGEST_WAIT:  # after it, as the first frame warms stages up
+            zero = monotonic() - frame.time
+
+
+def caught_up(frames: Iterable[Frame]) -> Iterator[Frame]:
+    """Without the frames that piled up while the stream opened: it begins at the present."""
+    frames, last, asked = iter(frames), Fraction(0), monotonic()
+    for number, frame in enumerate(frames):
+        was_awaited = number and monotonic() - asked > (frame.time - last) / 2
+        if was_awaited or frame.time > _LONGEST_WAIT:
+            break
+        last, asked = frame.time, monotonic()
+    else:
+        return
+    index, time = frame.index, frame.time
+    for each in chain([frame], frames):
+        yield replace(each, index=each.index - index, time=each.time - time)
 
 
 def within(selection: Selection, items: Iterable[Frame | Event]) -> Iterator[Frame | Event]:

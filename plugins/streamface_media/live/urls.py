@@ -1,5 +1,6 @@
 """The URLs of streams: their logins, and their errors in words that hold no password."""
 
+import errno
 import os
 import re
 import socket
@@ -41,8 +42,8 @@ def failure(error: av.FFmpegError | OSError, label: str) -> StreamfaceError:
         return StreamfaceError(f"{label} refused the login; check the user name and the password")
     if isinstance(error, av.ExitError | TimeoutError):
         return Unreachable("timed out")
-    if isinstance(error, av.EOFError):
-        return Unreachable("the server closed the connection")
+    if isinstance(error, av.EOFError) or error.errno == errno.EIO:
+        return Unreachable("the connection broke off")
     return Unreachable(error.strerror)
 
 

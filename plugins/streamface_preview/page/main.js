@@ -74,7 +74,7 @@ async function onScene(data) {
   if (scene) {
     const parts = [data.slice(headEnd, headEnd + jpeg), data.slice(headEnd + jpeg)];
     const [picture, mask] = await Promise.all(parts.map((part) => part.byteLength ? createImageBitmap(new Blob([part])) : null));
-    if (scene.age > 0) heldStages.add(stage);
+    if (scene.held) heldStages.add(stage);
     const type = stageCalled(stage).gives || "Detections", isHeldBetweenScans = heldStages.has(stage);
     showScene({ ...scene, regions: steadyRegions(scene), picture, mask, type, isHeldBetweenScans, private: pipeline.private });
     showDetails(scene);

@@ -2,7 +2,7 @@
 
 import { $, colourOf, element, tinted } from "./dom.js";
 
-const FEW_BOXES = 24, NO_TRACK = -1, PASSED_OVER = "#c9d2e3";
+const FEW_BOXES = 24, CROWD = 100, NO_TRACK = -1, PASSED_OVER = "#c9d2e3";
 const canvas = $("#picture"), pen = canvas.getContext("2d");
 let current = null;
 
@@ -66,8 +66,8 @@ function paintSearch(regions, expected) {
 }
 
 function paintBoxes(boxes, offered, type, whole) {
-  const colour = colourOf(type), hasChosen = offered.length > boxes.length;
-  if (hasChosen || boxes.length > FEW_BOXES) {
+  const colour = colourOf(type), hasChosen = offered.length > 0;
+  if (Math.max(offered.length, boxes.length) > CROWD) {
     pen.fillStyle = "#070a1066";
     pen.fillRect(...whole);
   }
@@ -79,7 +79,7 @@ function paintBoxes(boxes, offered, type, whole) {
     for (const box of boxes) tag(box, colour);
   }
   const given = [type, `${boxes.length} ${boxes.length === 1 ? "box" : "boxes"} given`];
-  return hasChosen ? [["Frame", `${offered.length} taken in`], given] : [given];
+  return hasChosen ? [["Frame", `${offered.length} taken in at the last scan`], given] : [given];
 }
 
 /** Thousands of boxes add up to a heat map instead of a solid block. */
