@@ -13,3 +13,5 @@ stages:
   drawn: {use: draw}
   movie: {use: encode, beside: annotated}
   labels: {use: export}
+  summary: {use: export-tracks}
+  crops: {use: export-crops}

@@ -11,3 +11,5 @@ stages:
   tracks: {use: track}
   whole: {use: follow-back}
   labels: {use: export}
+  summary: {use: export-tracks}
+  crops: {use: export-crops}

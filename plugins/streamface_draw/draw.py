@@ -95,7 +95,7 @@ class Draw(Stage):
             f"#{track}" if self.ids and track != NO_TRACK else "",
             f"{score:.0%}" if self.scores else "",
         ]
-        return " ".join(filter(None, words))
+        return "  ".join(filter(None, words))
 
 
 class MaskPicture(Stage):
@@ -110,7 +110,7 @@ class MaskPicture(Stage):
 def _label(paint: Canvas, box: Corners, text: str, colour: Rgb, unit: float) -> None:
     """Above the box where there is room; smaller on a small box, so that a crowd stays visible."""
     left, top, right, bottom = box
-    height = max(_SMALLEST_LABEL, 2 * round(min(4.5 * unit, max(2.5 * unit, (right - left) / 7))))
+    height = max(_SMALLEST_LABEL, 2 * round(min(5 * unit, max(3.2 * unit, (right - left) / 7))))
     letters = _letters(text, height)
     x = max(0, min(left, (paint.size[0] - letters.shape[1]) // 2 * 2))
     y = top - height if top >= height else bottom if bottom + height <= paint.size[1] else top

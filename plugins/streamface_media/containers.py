@@ -16,6 +16,7 @@ from streamface_media.selection import MAX_VIDEO_PIXELS
 # FFmpeg would show a text file as a video of a terminal, and follow a playlist to other files.
 _NOT_VIDEO = {"tty", "bin", "xbin", "adf", "idf", "concat"}
 _STILLS = Disposition.attached_pic | Disposition.timed_thumbnails
+_TS_PACKET = 188
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 
 
@@ -92,6 +93,8 @@ def is_truncated(container: InputContainer, video: av.VideoStream, path: Path) -
         width = 9 - segment[0].bit_length()
         unknown = (1 << 7 * width) - 1  # what recorders write, as they cannot go back
         promised = (int.from_bytes(segment[:width]) & unknown) % unknown
+    elif container.format.name == "mpegts" and head[::_TS_PACKET] == b"GG":
+        return path.stat().st_size % _TS_PACKET != 0
     elif head.startswith(b"RIFF"):
         promised = int.from_bytes(head[4:8], "little") % 0xFFFFFFFF
     return promised > path.stat().st_size

@@ -108,6 +108,8 @@ class Encoder:
             black = tuple(4 * level for level in black)
         if self._recording.field_order and not self._field_marker:
             planes = blended_fields(planes)
+        if self._recording.is_stretched:
+            return resized(planes, size)
         if picture.size != size:
             note = f"The picture changes size; every frame is fitted into {size[0]} x {size[1]}."
             self._notes += [note] * (note not in self._notes)

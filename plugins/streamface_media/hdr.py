@@ -12,13 +12,19 @@ PQ, HLG = 16, 18
 """Transfer characteristics, as FFmpeg and H.273 number them."""
 _WHITE_NITS = 203
 """BT.2408's reference white."""
-_KNEE = 0.6
-"""Light below this share of white is left as it is; the rest is rolled off."""
+_KNEE = 0.5
+"""Light below this share of white is left as it is; the rest is rolled off by a logarithm."""
+_SHOULDERS = {PQ: 0.094, HLG: 0.145}
+"""These bring 4000 nits, and HLG's peak, to the brightest that SDR has."""
+_MOST_PALENESS = 0.5
+_BRIGHTEST_PAINT = 0.8
+"""White paint would otherwise glare as brightly as the format can."""
 _GAMMA = 2.4
-_HLG_PEAK_NITS, _HLG_GAMMA = 1000, 1.2
+_HLG_PEAK, _HLG_GAMMA = 1000 / _WHITE_NITS, 1.2
 """BT.2100's reference display."""
 _LUMINANCE = np.array([0.2627, 0.6780, 0.0593])
 _TOP = 65535
+_BAND_ROWS = 32
 _SDR = Colour("bt709")
 _TO_BT709 = np.array(
     [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]]
@@ -29,48 +35,61 @@ class ToneMap:
     """Between 10-bit BT.2020 and 8-bit BT.709, both as 4:2:0 planes of limited range."""
 
     def __init__(self, transfer: int) -> None:
+        self._is_hlg, self._shoulder = transfer == HLG, _SHOULDERS[transfer]
         self._levels = np.linspace(0, 1, _TOP + 1)
-        self._is_hlg = transfer == HLG
-        # The table is indexed by PQ's signal, or by HLG's display light as a share of its peak.
-        nits = _HLG_PEAK_NITS * self._levels if self._is_hlg else _pq_nits(self._levels)
-        self._light = _rolled_off(nits / _WHITE_NITS)
-        self._light_table = _table(self._light * _TOP)
-        self._scene = _hlg_scene_light(self._levels)
-        self._scene_table = _table(self._scene * _TOP)
-        self._gain_table = _table(self._levels ** (_HLG_GAMMA - 1) * _TOP)
+        linear = (_hlg_scene_light if self._is_hlg else _pq_light)(self._levels)
+        self._linear = linear.astype(np.float32)
         self._gamma_table = _table(255 * self._levels ** (1 / _GAMMA)).astype(np.uint8)
         self._to_rgb = Colour("bt2020").to_rgb() * [1 / 4, 1 / 4, 1 / 4, 1] * _TOP / 255
-        signal = (np.arange(1024) - 64) / 876
-        if self._is_hlg:
-            signal = _hlg_scene_light(signal.clip(0)) ** _HLG_GAMMA
-        grey = np.interp(signal, self._levels, self._light) ** (1 / _GAMMA)
-        self._grey_table = _table(16 + 219 * grey).astype(np.uint8)
+        luma = np.arange(1024, dtype=np.uint16)[None]
+        self._grey_table = self._mapped(luma, *[np.full_like(luma, 512)] * 2)[0].ravel()
 
     def to_sdr(self, planes: Planes) -> Planes:
         """Colour is mapped at the colour planes' size, and corrects a mapping of luma alone."""
         luma, blue, red = planes
         coarse = cv2.resize(luma, blue.shape[::-1], interpolation=cv2.INTER_AREA)
-        signal = cv2.transform(cv2.merge([coarse, blue, red]), self._to_rgb)
-        if self._is_hlg:
-            scene = self._scene_table.take(signal)
-            gain = self._gain_table.take(cv2.transform(scene, _LUMINANCE[None]))
-            signal = cv2.multiply(scene, cv2.merge([gain] * 3), scale=1 / _TOP)
-        light = cv2.transform(self._light_table.take(signal), _TO_BT709)
-        mapped, blue, red = cv2.split(cv2.transform(self._gamma_table.take(light), _SDR.from_rgb()))
+        mapped, blue, red = self._mapped(coarse, blue, red)
         error = cv2.subtract(mapped, self._grey_table.take(coarse, mode="clip"), dtype=cv2.CV_16S)
         grey = self._grey_table.take(luma, mode="clip")
         return cv2.add(grey, cv2.resize(error, luma.shape[::-1]), dtype=cv2.CV_8U), blue, red
 
+    def _mapped(self, *planes: Array) -> Planes:
+        """In bands, which stay in the processor's cache."""
+        pixels = cv2.merge(planes)
+        bands = np.array_split(pixels, -(-len(pixels) // _BAND_ROWS))
+        return tuple(cv2.split(np.concatenate([self._mapped_band(band) for band in bands])))
+
+    def _mapped_band(self, pixels: Array) -> Array:
+        light: Array = self._linear.take(cv2.transform(pixels, self._to_rgb))
+        gain: Array | float = 1.0
+        if self._is_hlg:
+            luminance = cv2.transform(light, _LUMINANCE[None])
+            gain = _HLG_PEAK * luminance ** np.float32(_HLG_GAMMA - 1)
+        red, green, blue = cv2.split(cv2.transform(light, _TO_BT709))
+        # One gain for all three channels keeps the hue of bright things.
+        peak = np.maximum(np.maximum(red, green), blue).clip(1e-9)
+        shown = peak * gain
+        over = (shown - _KNEE).clip(0) / self._shoulder
+        level = (shown.clip(None, _KNEE) + self._shoulder * np.log(1 + over)) * _TOP
+        # What is far brighter than white pales, or a lamp would look like paint.
+        paleness = _MOST_PALENESS * (shown - 1).clip(0) / (shown + 4)
+        scale, white = level * (1 - paleness) / peak, level * paleness
+        scaled = [cv2.add(each * scale, white, dtype=cv2.CV_16U) for each in (red, green, blue)]
+        return cv2.transform(self._gamma_table.take(cv2.merge(scaled)), _SDR.from_rgb())
+
     def to_hdr(self, rgb: Array) -> Array:
         """Rows of 8-bit R, G and B, as rows of 10-bit Y, Cb and Cr."""
-        light = (rgb / 255) ** _GAMMA @ np.linalg.inv(_TO_BT709).T
-        # Pure white paint would otherwise be as bright as the format can go.
-        signal = np.interp(np.minimum(light, 0.9), self._light, self._levels)
+        light = (rgb / 255) ** _GAMMA
+        peak = light.max(axis=1, keepdims=True).clip(1e-9)
+        over = (peak.clip(_KNEE, _BRIGHTEST_PAINT) - _KNEE) / self._shoulder
+        light *= (peak.clip(None, _KNEE) + self._shoulder * np.expm1(over)) / peak
+        light = light @ np.linalg.inv(_TO_BT709).T
         if self._is_hlg:
-            gain = (signal @ _LUMINANCE[:, None] + 1e-9) ** (1 - 1 / _HLG_GAMMA)
-            signal = np.interp(signal / gain, self._scene, self._levels)
+            light /= _HLG_PEAK
+            light /= (light @ _LUMINANCE[:, None] + 1e-9) ** (1 - 1 / _HLG_GAMMA)
+        signal = 255 * np.interp(light, self._linear, self._levels)
         matrix = Colour("bt2020").from_rgb()
-        return _table(4 * (255 * signal @ matrix[:, :3].T + matrix[:, 3]))
+        return _table(4 * (signal @ matrix[:, :3].T + matrix[:, 3]))
 
     def repainted(self, hdr: Planes, before: Planes, after: Planes) -> Planes:
         """The HDR planes, with the pixels in which two SDR pictures differ taken from `after`."""
@@ -98,20 +117,16 @@ def tone_map(transfer: int) -> ToneMap:
     return ToneMap(transfer)
 
 
-def _pq_nits(signal: Array) -> Array:
+def _pq_light(signal: Array) -> Array:
+    """As a share of white."""
     root = signal ** (32 / 2523)
     ratio = np.maximum(root - 107 / 128, 0) / (2413 / 128 - 2392 / 128 * root)
-    return np.asarray(10_000 * ratio ** (8192 / 1305))
+    return np.asarray(10_000 / _WHITE_NITS * ratio ** (8192 / 1305))
 
 
 def _hlg_scene_light(signal: Array) -> Array:
     bright = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
     return np.where(signal <= 0.5, signal**2 / 3, bright).clip(0, 1)
-
-
-def _rolled_off(light: Array) -> Array:
-    over = np.maximum(light - _KNEE, 0) / (1 - _KNEE)
-    return np.asarray(np.minimum(light, _KNEE) + (1 - _KNEE) * over / (1 + over))
 
 
 def _table(values: Array) -> Array:

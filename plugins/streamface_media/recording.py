@@ -39,6 +39,8 @@ class Recording:
     rate: Fraction = USUAL_RATE
     time_base: Fraction = Fraction(1, 90_000)
     pixel_aspect: Fraction = Fraction(1)
+    is_stretched: bool = False
+    """True where frames are to be stretched to `size`, rather than fitted into it."""
     field_order: FieldOrder | None = None
     origin: Fraction = Fraction(0)
     """The first frame's time on the clock of the file, which its sound shares."""

@@ -19,6 +19,7 @@ from streamface_media.parts import PartNote, join_parts
 from streamface_media.recording import USUAL_RATE, Native, Recording
 from streamface_media.sidetracks import Feed, FileFeed, SpoolFeed
 
+_NEARLY_SQUARE = 0.01
 _FRAGMENT_MICROSECONDS = "1000000"
 _STREAM_TIMEOUT_SECONDS = 3
 _STREAM_TIMEOUT_MICROSECONDS = str(_STREAM_TIMEOUT_SECONDS * 10**6)
@@ -78,6 +79,7 @@ class VideoWriter:
         recording, context = self._native.recording, self._context
         if picture.size != frame.size:
             recording = replace(recording, size=picture.size, field_order=None)
+        recording = self._with_square_pixels_if_needed(recording)
         container = self._open_container()
         low_latency = context.input.live or self._format.is_stream
         self._encoder = Encoder(container, recording, self._settings, context, low_latency)
@@ -91,6 +93,16 @@ class VideoWriter:
         else:
             feed = self._feed(recording)
         return Muxer(container, video, self._format, self._placing, feed, context.report)
+
+    def _with_square_pixels_if_needed(self, recording: Recording) -> Recording:
+        """VP9 and AV1 leave the shape of pixels to Matroska's header, which PyAV cannot set."""
+        is_lost = self._settings.codec in ("vp9", "av1") and not self._format.has_index
+        if not is_lost or abs(recording.pixel_aspect - 1) < _NEARLY_SQUARE:
+            return recording
+        width, height = recording.size
+        width = round(width * recording.pixel_aspect)
+        self._context.report.notes.append(f"Pixels were made square, at {width} x {height}.")
+        return replace(recording, size=(width, height), pixel_aspect=Fraction(1), is_stretched=True)
 
     def _feed(self, recording: Recording) -> Feed | None:
         path, placing = self._context.input.path, self._placing

@@ -57,14 +57,14 @@ def test_missing_and_sound_only_inputs(tmp_path):
         decoded(tmp_path / "song.mp4")
 
 
-@pytest.mark.parametrize("ending", [".mp4", ".mkv", ".avi"])
+@pytest.mark.parametrize("ending", [".mp4", ".mkv", ".avi", ".ts"])
 def test_a_truncated_video_is_kept_as_partial(tmp_path, ending):
     front = {"movflags": "faststart"} if ending == ".mp4" else {}
     source = make_video(
         tmp_path / f"in{ending}", 40, picture=moving, container_options=front, gop_size=5
     )
     assert len(decoded(source)) == 40
-    source.write_bytes(source.read_bytes()[: source.stat().st_size * 2 // 3])
+    source.write_bytes(source.read_bytes()[: source.stat().st_size * 2 // 3 | 1])
     with pytest.raises(StreamfaceError, match="is truncated"):
         transcode(source, tmp_path / "out.mp4")
     assert names(tmp_path) == [source.name, "out.partial.mp4"]

@@ -126,6 +126,12 @@ def test_turned_and_mirrored_video_comes_out_upright(tmp_path, quarters, mirrore
     assert aspect == (Fraction(3, 4) if quarters % 2 else Fraction(4, 3))
 
 
+def test_webm_keeps_the_shape_of_the_picture(tmp_path):
+    source = make_video(tmp_path / "in.mp4", 2, sample_aspect_ratio=Fraction(4, 3))
+    assert "made square" in transcode(source, tmp_path / "out.webm")
+    assert distance(rgb_of(frames_of(tmp_path / "out.webm")[0]), scene(0, (128, 64))) < 5
+
+
 def test_an_odd_side_is_padded_and_never_stretched(tmp_path):
     source = make_video(tmp_path / "in.mkv", 2, size=(81, 61), codec="ffv1", pix_fmt="yuv444p")
     assert decoded(source)[0].size == (81, 61)
