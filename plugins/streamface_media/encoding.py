@@ -23,6 +23,8 @@ from streamface_media.selection import Planes, halved, resized
 _ENCODERS = {"h264": "libx264", "hevc": "libx265", "vp9": "libvpx-vp9", "av1": "libsvtav1"}
 _FEWEST_TICKS = 10_000
 """A second's ticks. Frames with one timestamp are set a tick apart, which must not show."""
+_MOST_LIVE_TICKS = 90_000
+"""At a camera's ten million, an outage of four minutes would be too long a frame for MP4."""
 _LIVE_KEYFRAME_SECONDS = 2
 _FIELD_ORDERS = {"tff": 2, "bff": 3}
 
@@ -45,6 +47,7 @@ class Encoder:
             self._hdr = None
             self._notes.append("HDR was tone-mapped to BT.709; the encoder's hdr=keep keeps it.")
         ticks = recording.time_base.denominator
+        ticks = min(ticks, _MOST_LIVE_TICKS) if context.input.live else ticks
         self.tick = Fraction(1, ticks * -(-_FEWEST_TICKS // ticks))
         options = _options(settings, context.threads, low_latency)
         stream: Any = container.add_stream(

@@ -21,6 +21,8 @@ from streamface_media.sidetracks import Feed, FileFeed, SpoolFeed
 
 _NEARLY_SQUARE = 0.01
 _FRAGMENT_MICROSECONDS = "1000000"
+_LONGEST_LIVE_GAP = 3600
+"""Seconds. MP4 counts a frame's length in 31 bits, and past that every later time is lost."""
 _STREAM_TIMEOUT_SECONDS = 3
 _STREAM_TIMEOUT_MICROSECONDS = str(_STREAM_TIMEOUT_SECONDS * 10**6)
 
@@ -38,7 +40,7 @@ class VideoWriter:
         recording = native.recording
         is_excerpt = native.time > 0 or source.live
         lead = Fraction(0) if is_excerpt else recording.lead
-        self._start = first.time - lead
+        self._start, self._last_time = first.time - lead, first.time
         zero = recording.origin + native.time - lead
         self._placing = Placing(recording.origin, zero, is_excerpt, context.private, settings.sound)
         self._is_from_file = bool(isinstance(first.native, Native) and not recording.spool)
@@ -52,7 +54,9 @@ class VideoWriter:
         with self._errors():
             if self._muxer is None:
                 self._muxer = self._open(picture, frame)
-            time = frame.time - self._start
+            if self._context.input.live:
+                self._start += max(0, frame.time - self._last_time - _LONGEST_LIVE_GAP)
+            time, self._last_time = frame.time - self._start, frame.time
             if native.recording.spool and native.recording is not self._native.recording:
                 origin, self._native = native.recording.origin, native
                 feed = SpoolFeed(native.recording.spool)

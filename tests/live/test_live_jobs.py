@@ -2,10 +2,17 @@ import csv
 import json
 import signal
 import subprocess
+import threading
+from fractions import Fraction
 from itertools import pairwise
 
+import numpy as np
 import pytest
 from live_rig import Running, cheap_pipeline, frame_times, free_port, lines_of
+
+import streamface
+from streamface import Frame, Input, Source, Stage
+from streamface_media.recording import Native, Recording
 
 LOOP = ("--set", "video.loop=true")
 slow = pytest.mark.slow
@@ -97,3 +104,26 @@ def test_a_stalled_pipe_holds_up_neither_files_nor_the_exit(start, clip, tmp_pat
         assert ", 0 dropped" not in run.stop()
         assert run.process.stdout.read().count(b"\n") < 15
     assert len(lines_of(tmp_path / "all.jsonl")) > 30
+
+
+def test_a_recording_keeps_its_pace_after_a_night_without_frames(tmp_path):
+    class Camera(Source):
+        def inputs(self, location):
+            return [Input(location, "camera", "camera", live=True)]
+
+        def read(self):
+            recording = Recording((64, 48), time_base=Fraction(1, 10**7))
+            for index, time in enumerate([0, 50_000, 50_001]):
+                native = Native(recording, Fraction(time), Fraction(1))
+                pixels = np.zeros((48, 64, 3), np.uint8)
+                yield Frame((pixels,), index=index, time=native.time, native=native)
+                taken.acquire()
+
+    class Take(Stage):
+        def process(self) -> None:
+            taken.release()
+
+    taken = threading.Semaphore(0)
+    stages = {"video": {"use": Camera}, "take": {"use": Take}, "movie": {"use": "encode"}}
+    streamface.build(stages).run("camera", tmp_path / "a.mp4")
+    assert frame_times(tmp_path / "a.mp4") == [0, 3600, 3601]
