@@ -8,7 +8,7 @@ from streamface.steps import Item, Packet
 
 QUEUE_LENGTH = 6
 _STOP_POLL_SECONDS = 0.1
-_JOIN_SECONDS = 1.0
+_JOIN_SECONDS = 0.5
 
 
 class Handoff:

@@ -55,7 +55,7 @@ class VideoWriter:
             if self._muxer is None:
                 self._muxer = self._open(picture, frame)
             if self._context.input.live:
-                self._start += max(0, frame.time - self._last_time - _LONGEST_LIVE_GAP)
+                self._start += max(Fraction(0), frame.time - self._last_time - _LONGEST_LIVE_GAP)
             time, self._last_time = frame.time - self._start, frame.time
             if native.recording.spool and native.recording is not self._native.recording:
                 origin, self._native = native.recording.origin, native

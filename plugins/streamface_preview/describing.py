@@ -63,7 +63,7 @@ def _option_as_data(node: Node, option: Option, tuner: Tuner) -> dict[str, Any]:
         "name": option.name,
         "help": option.help,
         "value": _plain(node.options.get(option.name, default)),
-        "default": default,
+        "untuned": _plain(tuner.untuned[node.name].get(option.name, default)),
         "control": control if tuner.may_change(node, option) else None,
         "choices": option.choices,
         "limits": option.limits,

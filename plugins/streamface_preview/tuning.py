@@ -8,6 +8,7 @@ from streamface import Delayed, Job, Node, Option, Run, Sink, Source, UsageError
 class Tuner:
     def __init__(self, job: Job) -> None:
         self._graph = job.graph
+        self.untuned = {node.name: dict(node.options) for node in job.graph.nodes}
         hides = any(node.stage.protects_privacy for node in job.graph.nodes)
         self.locked = hides and bool(job.graph.sinks)
 

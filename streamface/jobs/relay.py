@@ -15,6 +15,7 @@ from streamface.jobs.outcome import Outcome
 from streamface.jobs.targets import Target
 from streamface.jobs.writing import SinkStep
 from streamface.outage import Outage, Unreachable
+from streamface.stage import ENDED
 from streamface.steps import Item, Packet, Step
 
 _QUEUE_LENGTH = 4
@@ -42,7 +43,7 @@ class RelayStep(Step):
         self.tally, self._target, self._outcome = self._sink.tally, target, outcome
         self._turn, self._outage = turn, Outage(str(target))
         self._queue = Queue[Item](_QUEUE_LENGTH)
-        self._is_stalled = self._is_closing = False
+        self._is_stalled = self._is_closing = self._has_ended = False
         self._error: Exception | None = None
         # A daemon, because nothing can interrupt a write to a full pipe.
         self._thread = threading.Thread(target=self._relay, name=node.name, daemon=True)
@@ -56,6 +57,8 @@ class RelayStep(Step):
             is_frame = isinstance(item, Packet)
             if isinstance(item, Packet):
                 item[self.node.name] = None  # now, since others may be reading it later
+            else:
+                self._has_ended = item[0].event == ENDED
             try:
                 patience = 0 if self._is_stalled else _PATIENCE_SECONDS
                 self._queue.put(item if is_frame else copy(item), timeout=patience)
@@ -68,7 +71,7 @@ class RelayStep(Step):
         self._is_closing = True
         if self._thread.is_alive():
             # An input that ended by itself waits for its reader, as a file does.
-            while self._thread.is_alive() and not self.context.stop.is_set():
+            while self._has_ended and self._thread.is_alive() and not self.context.stop.is_set():
                 self._thread.join(_POLL_SECONDS)
             self._thread.join(_CLOSING_SECONDS)
         self._raise_error()

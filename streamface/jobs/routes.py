@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -67,7 +68,10 @@ def route_outputs(graph: Graph, outputs: Sequence[str], preview: bool) -> tuple[
     if not outputs and not (preview and graph.preview):
         beside = [sink for sink in graph.sinks if "beside" in sink.options]
         routes = {sink.name: Route(sink, None) for sink in beside} | routes
-    chosen = list(routes.values()) or ([] if preview else _last_resort(graph))
+    chosen = list(routes.values()) or _last_resort(graph)
+    if preview and not routes:  # the page is the output, unless a program is reading along
+        is_piped = not (graph.preview or sys.stdout.isatty())
+        chosen = [route for route in chosen if is_piped and route.template == STANDARD_STREAM]
     if sum(route.template == STANDARD_STREAM for route in chosen) > 1:
         raise UsageError("only one output can go to standard output")
     copies = [route.node for route in chosen if route.node not in graph.nodes]

@@ -4,6 +4,8 @@ import io
 import threading
 import time
 import traceback
+from contextlib import contextmanager
+from functools import partial
 from itertools import islice, pairwise
 from urllib.parse import unquote, urlsplit
 
@@ -22,6 +24,15 @@ AWKWARD = ["plain", "p@ss", "a/b", "a?b#c", "two words", "100%", "a:b", "Größe
 
 def results(url, **options):
     return streamface.build({"video": {"use": "decode", **options}}, threads=1).results(url)
+
+
+@contextmanager
+def serving(handler):
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        server.handle_error = lambda *arguments: None
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        yield f"127.0.0.1:{server.server_port}"
+        server.shutdown()
 
 
 @pytest.fixture(scope="module")
@@ -62,11 +73,8 @@ def web(clip):
         def log_message(self, *arguments):
             pass
 
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.handle_error = lambda *arguments: None
-        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
-        yield f"127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with serving(Handler) as address:
+        yield address
 
 
 @pytest.mark.parametrize("password", AWKWARD)
@@ -136,3 +144,16 @@ def test_a_refused_login_is_final_and_no_traceback_has_the_password(web):
     with pytest.raises(StreamfaceError, match="refused the login") as raised:
         next(results(url))
     assert "hush" not in "".join(traceback.format_exception(raised.value))
+
+
+def test_an_mp4_with_its_index_last_needs_no_server_that_can_seek(tmp_path, write_video):
+    noise = np.random.default_rng(1).integers(0, 256, (12, 240, 320, 3), np.uint8)
+    write_video(tmp_path / "noise.mp4", noise)
+    handler = partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with serving(handler) as address:
+        assert len(list(results(f"http://{address}/noise.mp4"))) == 12
+
+
+def test_a_streams_time_is_when_its_pictures_came(web):
+    frames = [result.frame for result in islice(results(f"http://{web}/camera.mp4"), 8)]
+    assert any(frame.time * 25 % 1 for frame in frames)  # FFmpeg alone counts 25 a second

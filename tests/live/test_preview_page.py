@@ -62,7 +62,7 @@ def test_a_file_stays_while_it_is_watched_and_its_name_stays_text(browser, tmp_p
     for number in range(8):
         (folder / f"{number}<img src=x>.png").write_bytes(photo.read_bytes())
     browser.new_page().close()  # the first page of a browser is slow to open
-    with Running(tmp_path, "detect", "-i", "photos", "--preview", "--threads", "1") as run:
+    with Running(tmp_path, "webcam", "-i", "photos", "--threads", "1") as run:
         page = opened(browser, run.page())
         expect(page.locator("#status")).to_have_text("Finished")
         expect(page.locator("#inputs")).to_contain_text("7<img src=x>.png")

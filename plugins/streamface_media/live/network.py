@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 from urllib.parse import unquote, urlsplit
 
 import av
@@ -19,10 +20,10 @@ from streamface import (
     choices,
     without_secrets,
 )
-from streamface_media.containers import seconds_of
+from streamface_media.containers import fraction, is_mp4, open_file, seconds_of
 from streamface_media.live.reader import LiveReader
 from streamface_media.live.timeline import caught_up, paced
-from streamface_media.live.urls import failure, for_ffmpeg
+from streamface_media.live.urls import download, failure, for_ffmpeg
 from streamface_media.reading import VideoReader
 from streamface_media.selection import MAX_VIDEO_PIXELS, Selection
 
@@ -34,6 +35,8 @@ _LEAST_DOWNLOAD_TIMEOUT = 30
 _SHORTFALL_SECONDS = 1
 
 _downloads: set[str] = set()
+_cannot_seek: set[str] = set()
+"""MP4 files with their index at the end, on servers that send only whole files."""
 _already_open: dict[str, InputContainer] = {}
 """Streams that were opened to see what they are; some servers take only one connection."""
 
@@ -72,10 +75,19 @@ def _has_end(url: str, ending: str, timeout: float) -> bool:
     else:
         has_end = bool(container.size) or (ending in _FILE_ENDINGS and bool(container.duration))
     if has_end:
-        container.close()
+        with container:
+            if is_mp4(container) and not _has_packets(container):
+                _cannot_seek.add(url)
     else:
         _already_open[url] = container
     return has_end
+
+
+def _has_packets(container: InputContainer) -> bool:
+    try:
+        return any(packet.size for packet in container.demux())
+    except av.FFmpegError:
+        return False
 
 
 def read_stream(selection: Selection, context: Context, timeout: float) -> Iterator[Frame]:
@@ -92,16 +104,33 @@ def read_download(selection: Selection, context: Context, timeout: float) -> Ite
     """A video that ends is a file like any other: no frame is dropped, and a failure is final."""
     source, timeout = context.input, max(timeout, _LEAST_DOWNLOAD_TIMEOUT)
     try:
-        with _errors(context), _open(source.location, timeout, is_live=False) as container:
+        with _errors(context), _opened_file(source.location, timeout) as container:
             reader = VideoReader(container, selection, context)
             yield from reader.frames()
-            video = reader.video
-            seconds = video.duration * video.time_base if video.duration and video.time_base else 0
-            seconds = seconds or (len(container.streams) == 1 and seconds_of(container))
-            if reader.reached_end and reader.last_time < (seconds or 0) - _SHORTFALL_SECONDS:
+            promised = _seconds_of_video(container, reader.video)
+            if reader.reached_end and reader.last_time < promised - _SHORTFALL_SECONDS:
                 raise Unreachable(f"it breaks off at {float(reader.last_time):.1f} s")
     except Unreachable as error:
         raise StreamfaceError(f"cannot read {source.label}: {error}") from None
+
+
+@contextmanager
+def _opened_file(url: str, timeout: float) -> Iterator[InputContainer]:
+    if url not in _cannot_seek:
+        with _open(url, timeout, is_live=False) as container:
+            yield container
+        return
+    with TemporaryDirectory(prefix="streamface") as folder:
+        download(url, Path(folder, "video.mp4"), timeout)
+        with open_file(Path(folder, "video.mp4")) as container:
+            yield container
+
+
+def _seconds_of_video(container: InputContainer, video: av.VideoStream) -> float:
+    """0 where that is unknown: sound may run on for longer."""
+    if video.duration:
+        return float(video.duration * fraction(video.time_base))
+    return (seconds_of(container) or 0) * (len(container.streams) == 1)
 
 
 def _open(url: str, timeout: float, is_live: bool) -> InputContainer:
@@ -115,7 +144,7 @@ def _open(url: str, timeout: float, is_live: bool) -> InputContainer:
     else:
         options |= {"reconnect": "1", "reconnect_delay_max": "2"}
     slow = timeout * _SLOW_STEPS
-    limits = slow, timeout if is_live and not url.startswith("http") else slow
+    limits = (slow, slow if url.startswith("http") else timeout) if is_live else None
     return av.open(url, options=options, timeout=limits, metadata_errors="replace")
 
 
@@ -123,5 +152,5 @@ def _open(url: str, timeout: float, is_live: bool) -> InputContainer:
 def _errors(context: Context) -> Iterator[None]:
     try:
         yield
-    except av.FFmpegError as error:
+    except (av.FFmpegError, OSError) as error:
         raise failure(error, context.input.label) from None

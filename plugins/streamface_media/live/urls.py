@@ -3,8 +3,11 @@
 import errno
 import os
 import re
+import shutil
 import socket
-from urllib.parse import quote, urlsplit
+import string
+from pathlib import Path
+from urllib.parse import quote, unquote, urlsplit
 
 import av
 
@@ -44,7 +47,23 @@ def failure(error: av.FFmpegError | OSError, label: str) -> StreamfaceError:
         return Unreachable("timed out")
     if isinstance(error, av.EOFError) or error.errno == errno.EIO:
         return Unreachable("the connection broke off")
-    return Unreachable(error.strerror)
+    return Unreachable(error.strerror or without_secrets(str(error)))
+
+
+def download(url: str, path: Path, timeout: float) -> None:
+    from urllib import request
+
+    parts, logins = urlsplit(for_ffmpeg(url)), request.HTTPPasswordMgrWithDefaultRealm()
+    bare = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+    if parts.username:
+        logins.add_password(None, bare, unquote(parts.username), unquote(parts.password or ""))
+    handlers = request.HTTPBasicAuthHandler(logins), request.HTTPDigestAuthHandler(logins)
+    address = quote(bare, safe=string.punctuation)
+    with request.build_opener(*handlers).open(address, timeout=timeout) as response:
+        with path.open("wb") as file:
+            shutil.copyfileobj(response, file)
+        if response.length:  # what was promised and has not come
+            raise Unreachable("the connection broke off")
 
 
 def await_answer(url: str, timeout: float) -> None:

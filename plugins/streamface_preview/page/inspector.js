@@ -53,12 +53,13 @@ function control(option, change) {
   const send = (value) => change(option.name, value), id = `option-${option.name}`;
   const { inputs, show } = (CONTROLS[option.control] ?? numeric)(option, send);
   inputs[0].id = id;
-  const reset = element("button", { className: "reset", onclick: () => send(null) }, "reset");
+  const reset = element("button", { className: "reset", onclick: () => send(option.untuned) }, "reset");
   const label = element("label", { htmlFor: id }, option.name);
   const row = element("div", { className: "option" }, label, reset, ...inputs, paragraph(option.help));
   function update(options) {
     const { value } = options.find((each) => each.name === option.name);
-    row.classList.toggle("changed", value !== option.default);
+    row.classList.toggle("changed", value !== option.untuned);
+    row.classList.toggle("auto", value === null);
     show(value);
   }
   return { row, update };
@@ -90,7 +91,7 @@ function numeric(option, send) {
   };
   function show(value) {
     if (slider.matches(":active")) return; // an answer to an earlier position must not pull it back
-    field.value = value === null ? "" : Number(value.toPrecision(6));
+    field.value = value === null ? "" : Number(value.toPrecision(4));
     slider.value = value ?? slider.min;
     fill();
   }
@@ -98,8 +99,8 @@ function numeric(option, send) {
 }
 
 /** An open end is put a few times as far out as the value; the field takes anything beyond. */
-function sliderRange({ control, limits, value, default: usual }) {
-  const size = Math.max(Math.abs(value), Math.abs(usual)) || (value === null ? 50 : 0.5);
+function sliderRange({ control, limits, value, untuned }) {
+  const size = Math.max(Math.abs(value), Math.abs(untuned)) || (value === null ? 50 : 0.5);
   const reach = Number((4 * size).toPrecision(1));
   const low = limits.ge ?? limits.gt ?? -reach, high = limits.le ?? limits.lt ?? Math.max(0, low) + reach;
   const step = control === "whole" ? 1 : 10 ** Math.floor(Math.log10((high - low) / 50));

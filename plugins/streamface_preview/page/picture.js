@@ -30,7 +30,7 @@ function paint(scene) {
   pen.clip();
   if (scene.mask) paintMask(scene, whole);
   else if (scene.picture) pen.drawImage(scene.picture, ...whole);
-  const legend = scene.mask ? [["Mask", "the more sure, the brighter"]] : [];
+  const legend = scene.mask ? [["Mask", "the mask: brighter where it is surer"]] : [];
   if (scene.regions) legend.push(...paintSearch(placed(scene.regions), placed(scene.expected)));
   if (scene.boxes) legend.push(...paintBoxes(placed(scene.boxes), placed(scene.offered ?? []), scene.type, whole));
   if (scene.isHeldBetweenScans) legend.push(["", "held from the last frame that was scanned"]);
@@ -68,12 +68,14 @@ function paintSearch(regions, expected) {
 function paintBoxes(boxes, offered, type, whole) {
   const colour = colourOf(type), hasChosen = offered.length > 0;
   if (Math.max(offered.length, boxes.length) > CROWD) {
-    pen.fillStyle = "#070a1066";
+    pen.fillStyle = "#070a1088";
     pen.fillRect(...whole);
   }
   if (hasChosen) outline(offered, PASSED_OVER, 1, 0.7 * faintness(offered));
-  if (boxes.length > FEW_BOXES) outline(boxes, colour, 1, faintness(boxes));
-  else {
+  if (boxes.length > FEW_BOXES) {
+    glow(boxes, colour, whole);
+    outline(boxes, colour, 1, faintness(boxes));
+  } else {
     outline(boxes, "#000", 4, 0.35);
     outline(boxes, colour, 2, 1);
     for (const box of boxes) tag(box, colour);
@@ -82,8 +84,16 @@ function paintBoxes(boxes, offered, type, whole) {
   return hasChosen ? [["Frame", `${offered.length} taken in at the last scan`], given] : [given];
 }
 
-/** Thousands of boxes add up to a heat map instead of a solid block. */
-const faintness = (boxes) => Math.min(0.9, 7 / Math.sqrt(boxes.length));
+const faintness = (boxes) => Math.min(0.9, 6 / Math.sqrt(boxes.length));
+
+/** Hundreds of outlines are a thicket; this shows where the smaller boxes gather. */
+function glow(boxes, colour, [, , , height]) {
+  pen.fillStyle = colour;
+  for (const [x, y, w, h] of boxes) {
+    pen.globalAlpha = Math.min(0.15, ((0.03 * height) / h) ** 2 * faintness(boxes));
+    if (pen.globalAlpha > 0.01) pen.fillRect(x, y, w, h);
+  }
+}
 
 function outline(boxes, colour, width, opacity) {
   Object.assign(pen, { strokeStyle: colour, lineWidth: width, globalAlpha: opacity });
