@@ -16,7 +16,7 @@ from streamface_vision.times import time_text
 class _Mark(NamedTuple):
     """A face, known by its first sighting."""
 
-    index: int
+    number: int
     box: Array
 
 
@@ -79,7 +79,7 @@ class Edit(Stage):
                 "or point the face out, like  {point: [x, y], at: 1.5}"
             )
         mark = self._marks.get(entry)
-        if mark and mark.index == frame.index:
+        if mark and mark.number == frame.index:
             is_marked = np.isclose(found.boxes, mark.box, atol=0.5).all(axis=1)
             if is_marked.sum() == 1 and found.tracks[is_marked][0] != NO_TRACK:
                 self._ids[entry] = found.tracks[is_marked][0]
@@ -104,9 +104,8 @@ class Edit(Stage):
                 while waiting and (frame.still or (at := waiting[0].at or 0) <= frame.time):
                     is_earlier = before and at - before[0].time < frame.time - at
                     entry = waiting.pop(0)
-                    marks[entry] = self._mark(
-                        entry, *(before if before and is_earlier else now), firsts
-                    )
+                    nearest = before if before and is_earlier else now
+                    marks[entry] = self._mark(entry, nearest[0], nearest[1], firsts)
                 if not waiting:
                     break
                 before = now
@@ -117,8 +116,9 @@ class Edit(Stage):
     def _mark(
         self, entry: Entry, frame: Frame, found: Detections, firsts: dict[int, _Mark]
     ) -> _Mark | None:
-        corners = found.xyxy
-        hit = found[((corners[:, :2] <= entry.point) & (entry.point <= corners[:, 2:])).all(axis=1)]
+        assert entry.point is not None
+        within = (found.xyxy[:, :2] <= entry.point) & (entry.point <= found.xyxy[:, 2:])
+        hit = found[np.asarray(within.all(axis=1))]
         if len(hit) == 1:
             track = hit.tracks[0]
             return _Mark(frame.index, hit.boxes[0]) if track == NO_TRACK else firsts[track]

@@ -43,7 +43,7 @@ class Entry:
         if self.moves_to is None:
             return self.box
         share = (time - self.start) / (self.end - self.start)
-        return self.box + min(max(share, 0), 1) * (self.moves_to - self.box)
+        return np.asarray(self.box + min(max(share, 0), 1) * (self.moves_to - self.box))
 
 
 def read_edits(path: Path) -> tuple[list[Entry], list[Entry]]:
@@ -76,7 +76,9 @@ def _entry(entry: Table, kind: str, place: str) -> Entry:
     subjects = ("box",) if kind == "hide" else ("point", "zone", "track")
     if sum(key in entry for key in subjects) != 1:
         raise ValueError(f"an entry under '{kind}' needs exactly one of: {', '.join(subjects)}")
-    times = {key: float(parse_time(entry[key])) for key in ("from", "to", "at") if key in entry}
+    times = {
+        key: float(parse_time(entry[key] or "")) for key in ("from", "to", "at") if key in entry
+    }
     start, end = times.get("from", 0), times.get("to", math.inf)
     if end < start:
         raise ValueError(f"'to' ({entry['to']}) comes before 'from' ({entry['from']})")

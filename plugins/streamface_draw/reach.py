@@ -12,6 +12,7 @@ from streamface import NO_TRACK, Array, Delayed, Detections, Frame, area, inters
 from streamface_draw.edits_file import AREA
 from streamface_vision.boxes import around, centres
 from streamface_vision.camera import Camera
+from streamface_vision.label_files import detections_of
 
 GUESSED = 0.0
 """The score of the boxes that this stage adds."""
@@ -100,7 +101,7 @@ class Reach(Delayed):
                 del self._tracks[number]
         if not guesses:
             return found
-        added = Detections(*zip(*guesses, strict=True), exact=found.exact)
+        added = detections_of(guesses, found.exact)
         covered = intersection(added.boxes, found.boxes).max(axis=1, initial=0)
         return Detections.concatenate(
             [found, added[covered < _ALREADY_COVERED * area(added.boxes)]]

@@ -20,6 +20,8 @@ class Format:
     subtitles: tuple[str, ...] = ()
     """Those that are copied; other text is converted to the first."""
     is_stream: bool = False
+    can_go_back: bool = True
+    """False where the header is final before the first packet comes."""
 
     @property
     def has_index(self) -> bool:

@@ -88,7 +88,7 @@ def planes_of(frame: av.VideoFrame) -> Planes:
     kind = np.dtype(np.uint16 if frame.format.name.endswith("le") else np.uint8)
     views = []
     for plane in frame.planes:
-        rows = np.frombuffer(plane, kind).reshape(plane.height, -1)[:, : plane.width]
+        rows = np.frombuffer(memoryview(plane), kind).reshape(plane.height, -1)[:, : plane.width]
         views.append(rows if plane.line_size > 0 else rows[::-1].copy())
     return tuple(views)
 

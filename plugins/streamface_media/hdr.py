@@ -47,7 +47,7 @@ class ToneMap:
     def to_sdr(self, planes: Planes) -> Planes:
         """Colour is mapped at the colour planes' size, and corrects a mapping of luma alone."""
         luma, blue, red = planes
-        coarse = cv2.resize(luma, blue.shape[::-1], interpolation=cv2.INTER_AREA)
+        coarse: Array = cv2.resize(luma, blue.shape[::-1], interpolation=cv2.INTER_AREA)
         mapped, blue, red = self._mapped(coarse, blue, red)
         error = cv2.subtract(mapped, self._grey_table.take(coarse, mode="clip"), dtype=cv2.CV_16S)
         grey = self._grey_table.take(luma, mode="clip")
@@ -60,7 +60,8 @@ class ToneMap:
         return tuple(cv2.split(np.concatenate([self._mapped_band(band) for band in bands])))
 
     def _mapped_band(self, pixels: Array) -> Array:
-        light: Array = self._linear.take(cv2.transform(pixels, self._to_rgb))
+        signal: Array = cv2.transform(pixels, self._to_rgb)
+        light: Array = self._linear.take(signal)
         gain: Array | float = 1.0
         if self._is_hlg:
             luminance = cv2.transform(light, _LUMINANCE[None])
@@ -75,7 +76,8 @@ class ToneMap:
         paleness = _MOST_PALENESS * (shown - 1).clip(0) / (shown + 4)
         scale, white = level * (1 - paleness) / peak, level * paleness
         scaled = [cv2.add(each * scale, white, dtype=cv2.CV_16U) for each in (red, green, blue)]
-        return cv2.transform(self._gamma_table.take(cv2.merge(scaled)), _SDR.from_rgb())
+        signal = cv2.merge(scaled)
+        return cv2.transform(self._gamma_table.take(signal), _SDR.from_rgb())
 
     def to_hdr(self, rgb: Array) -> Array:
         """Rows of 8-bit R, G and B, as rows of 10-bit Y, Cb and Cr."""
@@ -95,9 +97,9 @@ class ToneMap:
         """The HDR planes, with the pixels in which two SDR pictures differ taken from `after`."""
         size, half = after[0].shape[::-1], after[1].shape[::-1]
         luma, blue, red = (
-            cv2.compare(a, b, cv2.CMP_NE) for a, b in zip(before, after, strict=True)
+            (old != new).view(np.uint8) * 255 for old, new in zip(before, after, strict=True)
         )
-        changed = cv2.resize(luma, half, interpolation=cv2.INTER_AREA) | blue | red
+        changed: Array = cv2.resize(luma, half, interpolation=cv2.INTER_AREA) | blue | red
         # Closed, so that no original shows where paint happens to match it.
         changed = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, np.ones((9, 9))) > 0
         rows, columns = np.nonzero(changed.repeat(2, 0).repeat(2, 1)[: size[1], : size[0]])

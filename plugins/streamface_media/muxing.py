@@ -13,11 +13,8 @@ from streamface import Report
 from streamface_media.containers import fraction
 from streamface_media.formats import Format
 from streamface_media.metadata import copy_metadata
-from streamface_media.sidetracks import Feed
+from streamface_media.sidetracks import STRAGGLER_SECONDS, Feed
 from streamface_media.tracks import Track, add_track
-
-_STRAGGLER_SECONDS = 2
-"""How far out of order a file's tracks may be stored."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +101,7 @@ class Muxer:
             if self._tracks and self._last_decoded is not None:
                 midway = self._zero + (self._latest + self._end) / 2
                 if self._feed.has_video_after(midway, self._origin):
-                    self._carry(self._zero + self._end + _STRAGGLER_SECONDS, self._end)
+                    self._carry(self._zero + self._end + STRAGGLER_SECONDS, self._end)
                 else:
                     self._carry(None, None)
                 for track in self._tracks.values():

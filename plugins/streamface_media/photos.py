@@ -1,7 +1,9 @@
 """Reads and writes photos."""
 
 import io
+import struct
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,7 @@ from streamface_media.selection import MAX_PHOTO_PIXELS, Selection, refuse_overs
 
 # Our own limit applies instead; Pillow's is lower than some cameras' photos.
 Image.MAX_IMAGE_PIXELS = MAX_PHOTO_PIXELS
-warnings.filterwarnings("ignore", module="PIL")
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 @dataclass(frozen=True)
@@ -79,9 +81,11 @@ def photo_bytes(picture: Raster, frame: Frame, ending: str, quality: int, privat
 def _tags_of(original: Image.Image) -> dict[str, Any]:
     tags = {key: original.info[key] for key in ("dpi",) if key in original.info}
     if "exif" in original.info:
-        exif = original.getexif()  # which leaves the thumbnail out
-        exif.pop(ExifTags.Base.Orientation, None)
-        tags["exif"] = exif
+        # Cameras write EXIF that Pillow cannot write back; the photo matters more.
+        with suppress(ValueError, TypeError, SyntaxError, struct.error):
+            exif = original.getexif()  # which leaves the thumbnail out
+            exif.pop(ExifTags.Base.Orientation, None)
+            tags["exif"] = exif.tobytes()
     return tags
 
 

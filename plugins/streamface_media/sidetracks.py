@@ -15,9 +15,10 @@ from av.stream import Discard, Stream
 
 from streamface_media.containers import fraction, open_file, video_of
 
-_SPOOL_PACKETS = 20_000
-"""Minutes of sound: far more than the frames between a decoder and an encoder."""
-_STRAGGLER_SECONDS = 2
+_SPOOL_PACKETS = 4000
+"""Over a minute of most sound: far more than the frames between a decoder and an encoder."""
+STRAGGLER_SECONDS = 2
+"""How far out of order a file's tracks may be stored."""
 
 
 class Feed(Protocol):
@@ -59,7 +60,7 @@ class FileFeed:
         self.description = Description(self._container, video)
         tracks = [each for each in self.description.tracks.values() if each.type != "attachment"]
         if start is not None and tracks and not self._container.streams.subtitles:
-            _seek(self._container, video, start - _STRAGGLER_SECONDS)
+            _seek(self._container, video, start - STRAGGLER_SECONDS)
         video.discard = Discard.all
         self._packets = self._readable(tracks)
         self._reached: Fraction | None = None
@@ -83,7 +84,7 @@ class FileFeed:
     def has_video_after(self, time: Fraction, origin: Fraction) -> bool:
         with open_file(self._path) as container:
             video = video_of(container, str(self._path))
-            _seek(container, video, time - _STRAGGLER_SECONDS)
+            _seek(container, video, time - STRAGGLER_SECONDS)
             stamp = time / fraction(video.time_base)
             packets = (each for each in container.demux(video) if not each.is_discard)
             try:

@@ -28,6 +28,7 @@ class Track:
         self.stream = stream
         self._restarts = Fraction(0)
         self._last: Fraction | None = None
+        self._reached: Fraction | None = None
         self._length = Fraction(0)
 
     def carry(
@@ -35,14 +36,16 @@ class Track:
     ) -> Iterator["av.Packet[Any]"]:
         """`zero` is the output's start on the input's clock; `since` and `end` count from it."""
         tick = fraction(packet.time_base)
-        time = (self._last or 0) + self._length
+        time = (self._reached or 0) + self._length
         if packet.pts is not None:
             stated = packet.pts * tick - zero + self._restarts
-            if self._last is not None and stated < self._last - RESTART_SECONDS:
+            went_back = self._reached is not None and stated < self._reached - RESTART_SECONDS
+            if went_back and self.stream.type == "audio":
                 self._restarts += time - stated
             else:
                 time = stated
-        length = (packet.duration or 0) * tick
+        self._reached, self._length = time, (packet.duration or 0) * tick
+        length = self._length
         if since is not None and time < since:
             if self.stream.type == "audio" or time + length <= since:
                 return
@@ -51,15 +54,15 @@ class Track:
             if time >= end:
                 return
             length = length if self.stream.type == "audio" else min(length, end - time)
-        if self._last is not None and self.stream.type == "audio":
+        if self._last is not None:
             time = max(time, self._last + tick)  # muxers refuse time that stands still
-        self._last, self._length = time, length
+        self._last = time
         packet.pts = packet.dts = round(time / tick)
         packet.duration = round(length / tick)
         yield from self._converted(packet)
 
     def reconnect(self) -> None:
-        self._restarts = Fraction(0)
+        self._restarts, self._reached = Fraction(0), None
 
     def finish(self) -> Iterator["av.Packet[Any]"]:
         yield from ()
@@ -148,8 +151,10 @@ def add_track(source: Stream, output: OutputContainer, format: Format) -> Track 
     if isinstance(source, av.AudioStream):
         if not source.codec_context.sample_rate:  # a broadcast lists tracks that it never sends
             return None
-        # Without a header, AAC is in the framing of broadcasts, which only files can undo.
-        is_unframed = codec == "aac" and format.is_stream and not source.codec_context.extradata
+        # Without a header, AAC is in the framing of broadcasts, which FFmpeg undoes by going back.
+        is_unframed = (
+            codec == "aac" and not format.can_go_back and not source.codec_context.extradata
+        )
         if codec.startswith(format.sounds) and not is_unframed:
             return Track(copy_of(source, output))
         track = ConvertedSound(source, output, format.sound_encoder)

@@ -36,6 +36,12 @@ class VideoWriter:
     def __init__(self, output: Output, first: Frame, settings: Settings, context: Context) -> None:
         self._output, self._settings, self._context = output, settings, context
         self._format, source = FORMATS[output.ending], context.input
+        if self._format.has_index and source.live:
+            # Other kinds would have the header wait for their first packet, which may never come.
+            self._format = replace(self._format, sounds=("aac", "opus", "mp3"), subtitles=())
+        # A file gets its index in `join_parts`; what is written here is in fragments.
+        can_go_back = bool(output.path) and not self._format.has_index
+        self._format = replace(self._format, can_go_back=can_go_back)
         self._native = native = _native_of(first)
         recording = native.recording
         is_excerpt = native.time > 0 or source.live
@@ -120,7 +126,9 @@ class VideoWriter:
         output, options = self._output, {}
         muxer = "mp4" if self._is_part else self._format.muxer
         if muxer in ("mp4", "mov"):
-            options["movflags"] = "frag_keyframe+empty_moov+delay_moov+default_base_moof"
+            options["movflags"] = "frag_keyframe+empty_moov+default_base_moof"
+            if not self._context.input.live:
+                options["movflags"] += "+delay_moov"  # for the edit list that B-frames need
             options["frag_duration"] = _FRAGMENT_MICROSECONDS
         if self._context.input.live or not output.path:
             # Sound that stalls must not hold the picture back.

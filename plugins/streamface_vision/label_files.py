@@ -6,7 +6,7 @@ import json
 import math
 import re
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -42,7 +42,13 @@ class LabelledFrame:
     boxes: list[LabelledBox] = field(default_factory=list)
 
     def detections(self) -> Detections:
-        return Detections(*list(zip(*self.boxes, strict=True))[:4])
+        return detections_of([box[:4] for box in self.boxes])
+
+
+def detections_of(rows: Sequence[tuple[Any, ...]], exact: bool = False) -> Detections:
+    """From rows of box, score, label and track."""
+    boxes, scores, labels, tracks = ([row[column] for row in rows] for column in range(4))
+    return Detections(boxes, scores, labels, tracks, exact=exact)
 
 
 def read_labels(path: Path) -> Iterator[LabelledFrame]:
@@ -95,7 +101,7 @@ def _jsonl_frame(row: Mapping[str, Any]) -> LabelledFrame:
                 _score(each.get("score")),
                 str(each.get("label") or "face"),
                 _track(each.get("track", each.get("id"))),
-                bool(each.get("ignore")),
+                _flag(each.get("ignore")),
                 each.get("tone"),
             )
             for each in _objects(row, "faces" if "faces" in row else "detections")
@@ -106,7 +112,7 @@ def _jsonl_frame(row: Mapping[str, Any]) -> LabelledFrame:
 def _coco(path: Path) -> Iterator[LabelledFrame]:
     document = _object(json.loads(path.read_text(_ENCODING)), "a COCO file")
     categories = _objects(document, "categories") if "categories" in document else []
-    labels = {str(each["id"]): str(each["name"]) for each in categories}
+    labels = {str(each["id"]): str(each["name"] or "face") for each in categories}
     frames: dict[str, LabelledFrame] = {}
     for number, image in enumerate(_objects(document, "images"), 1):
         with _at(f"{path}: image {number}"):
@@ -123,7 +129,7 @@ def _coco(path: Path) -> Iterator[LabelledFrame]:
                 _score(each.get("score")),
                 labels.get(str(each.get("category_id")), "face"),
                 _track(attributes.get("track_id", each.get("track_id"))),
-                bool(each.get("iscrowd") or each.get("ignore")),
+                _flag(each.get("iscrowd")) or _flag(each.get("ignore")),
                 each.get("tone"),
             )
             frames[str(each["image_id"])].boxes.append(box)
@@ -164,11 +170,12 @@ def _mot(
     """Only the frames that have boxes, and the last one if `video` says which that is."""
     frames: dict[int, list[LabelledBox]] = {}
     for number, line in enumerate(lines, 1):
-        cells = [cell.strip('"') for cell in re.split(r"\s*[,;]\s*|\s+", line.strip())]
-        if not any(cells) or (not frames and cells[0].lower() == "frame"):
+        cells = _cells(line)
+        is_heading = not frames and cells[0].lower().startswith(("frame", "sep="))
+        if not any(cells) or cells[0].startswith("#") or is_heading:
             continue
         with _at(f"{name}:{number}"):
-            if len(cells) < 6 or (";" in line and "," in line):
+            if len(cells) < 6:
                 raise ValueError(f"a row is frame,id,x,y,width,height; got {line.strip()[:60]!r}")
             index = _whole(cells[0], "the frame (the first is 1)", 1, MAX_FRAMES) - 1
             score = _number(cells[6], "column 7") if cells[6:] and cells[6] else 1.0
@@ -180,6 +187,15 @@ def _mot(
         frames.setdefault(_whole(video["frames"], "frames", 1, MAX_FRAMES) - 1, [])
     for index in sorted(frames):
         yield LabelledFrame(None, index, None, _size(video), frames[index])
+
+
+def _cells(line: str) -> list[str]:
+    """Where a spreadsheet parted cells by semicolons or tabs, a comma is a decimal mark."""
+    if ";" in line or re.search(r"[^,\s]\t+\S", line):
+        cells = re.split("[;\t]", line.replace(",", "."))
+    else:
+        cells = line.split("," if "," in line else None)
+    return [cell.strip().strip('"') for cell in cells] or [""]
 
 
 def _object(value: Any, what: str) -> Mapping[str, Any]:
@@ -221,6 +237,10 @@ def _box(value: Any) -> tuple[float, ...]:
 
 def _score(value: Any) -> float:
     return 1.0 if value is None else min(max(_number(value, "the score"), 0), 1)
+
+
+def _flag(value: Any) -> bool:
+    return bool(value) and str(value).strip().lower() not in ("0", "false", "no")
 
 
 def _track(value: Any) -> int:

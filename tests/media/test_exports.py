@@ -141,7 +141,12 @@ def test_a_file_from_cvat_is_read(tmp_path):
 
 @pytest.mark.parametrize(
     "text",
-    ["1,5,1,2,3,4\n", "\ufeffframe,id,x,y,w,h\r\n\r\n1, 5, 1, 2, 3, 4\r\n", "1\t5\t1\t2\t3\t4.0"],
+    [
+        "1,5,1,2,3,4\n",
+        "sep=;\n1;5;1,0;2;3;4\n",
+        "\ufeffframe,id,x,y,w,h\r\n\r\n1, 5, 1, 2, 3, 4\r\n",
+        "1\t5\t1\t2\t3\t4.0",
+    ],
 )
 def test_mot_as_people_save_it(tmp_path, text):
     (tmp_path / "gt.txt").write_bytes(text.encode())
@@ -158,7 +163,7 @@ def test_mot_as_people_save_it(tmp_path, text):
         ("a.jsonl", '{"frame": 0}', "'detections' is missing"),
         ("a.json", '{"images": [], "annotations": [{"image_id": 4}]}', "no image has the id 4"),
         ("a.txt", "0,1,1,2,3,4", "the first is 1"),
-        ("a.txt", "1;1;1,5;2;3;4", r"a\.txt:1: a row is"),
+        ("a.txt", "1,1,5,2", r"a\.txt:1: a row is"),
         ("a.zip", "words", "not a zip"),
     ],
 )

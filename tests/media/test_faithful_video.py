@@ -250,8 +250,9 @@ def test_awkward_names(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("output", ["-", "out.mp4"])
-def test_a_pipe_keeps_frames_and_sound(tmp_path, cli, output):
-    source = make_video(tmp_path / "in.mkv", sounds=["aac", "pcm_s16le"], sound_seconds=3)
+@pytest.mark.parametrize(("name", "second"), [("in.mkv", "pcm_s16le"), ("in.ts", "mp2")])
+def test_a_pipe_keeps_frames_and_sound(tmp_path, cli, output, name, second):
+    source = make_video(tmp_path / name, sounds=["aac", second], sound_seconds=3)
     (tmp_path / "copy.yaml").write_text("stages: {video: {use: decode}, movie: {use: encode}}")
     done = cli(
         "run", "copy.yaml", "-i", "-", "-o", output, input=source.read_bytes(), encoding=None
@@ -263,7 +264,7 @@ def test_a_pipe_keeps_frames_and_sound(tmp_path, cli, output):
     for track in (0, 1):
         beep, end = sound_of(out, track)
         assert beep == pytest.approx(sound_of(source, track)[0], abs=0.005)
-        assert end == pytest.approx(3, abs=0.1)
+        assert end == pytest.approx(sound_of(source, track)[1], abs=0.1)
 
 
 @pytest.mark.slow
