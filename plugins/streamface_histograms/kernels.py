@@ -22,8 +22,6 @@ _f32 = np.float32
 
 
 _kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-# Only `_describe` calls these; without wrappers for Python and C they compile sooner.
-_part = njit(fastmath=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 def describe(frame: Frame, boxes: Array, layout: Layout) -> Array:
@@ -31,7 +29,7 @@ def describe(frame: Frame, boxes: Array, layout: Layout) -> Array:
     vectors = np.zeros((len(boxes), layout.length), np.float32)
     if not len(boxes):
         return vectors
-    patches = grown(boxes, CONTEXT * _PADDED / SIDE)
+    patches = grown(np.nan_to_num(boxes, posinf=0, neginf=0), CONTEXT * _PADDED / SIDE)
     steps = np.sqrt(np.maximum(patches[:, 2] * patches[:, 3], 1)) / _PADDED
     halvings = np.log2(steps * 1.25).clip(0, np.log2(min(frame.size))).astype(int)
     plan = layout.starts, _cell_starts(layout), layout.cells, layout.directions
@@ -81,7 +79,7 @@ def _describe(
                 _count_directions(strength, angle, cell_starts, directions, kind == 3, counts)
 
 
-@_part
+@_kernel
 def _sample(rgb: Array, box: Array, line: Array, patch: Array) -> None:
     """Bilinear, with the picture's border repeated. `Frame.patches` takes five times as long."""
     height, width = rgb.shape[0], rgb.shape[1] // 3
@@ -105,7 +103,7 @@ def _sample(rgb: Array, box: Array, line: Array, patch: Array) -> None:
                 patch[channel, np.uint32(j * _PADDED + i)] = a + share * (b - a)
 
 
-@_part
+@_kernel
 def _colour_gradient(patch: Array, strength: Array, angle: Array) -> None:
     """The paper's G, and its theta as a share of 180 degrees. G is zero in the padding."""
     for i in range(_PIXELS):
@@ -126,7 +124,7 @@ def _colour_gradient(patch: Array, strength: Array, angle: Array) -> None:
         strength[end] = strength[end + 1] = 0
 
 
-@_part
+@_kernel
 def _count_colours(patch: Array, counts: Array) -> None:
     """Every other pixel of the box itself, without its context."""
     share = _f32(1 / _COLOUR_SAMPLES)
@@ -137,16 +135,16 @@ def _count_colours(patch: Array, counts: Array) -> None:
                 counts[channel * COLOUR_BINS + level] += share
 
 
-@_part
+@_kernel
 def _count_strengths(strength: Array, counts: Array) -> None:
     """The bins widen with G, since strong edges are rare."""
     for y in range(0, SIDE, 2):
         for x in range(0, SIDE, 2):
             root = np.sqrt(strength[y * _PADDED + x] * _f32(1 / _STRONGEST))
-            counts[min(np.uint32(root * STRENGTH_BINS), STRENGTH_BINS - 1)] += _f32(4 / _AREA)
+            counts[min(int(root * STRENGTH_BINS), STRENGTH_BINS - 1)] += _f32(4 / _AREA)
 
 
-@_part
+@_kernel
 def _count_directions(
     strength: Array, angle: Array, cell_starts: Array, directions: int, folded: bool, counts: Array
 ) -> None:

@@ -27,7 +27,7 @@ class Layout:
     def _lengths(self) -> Array:
         edges = self.cells**2 * self.directions
         chosen = [histogram in self.histograms for histogram in HISTOGRAMS]
-        return np.array([3 * COLOUR_BINS, STRENGTH_BINS, edges, edges]) * chosen
+        return np.where(chosen, [3 * COLOUR_BINS, STRENGTH_BINS, edges, edges], 0)
 
     @property
     def length(self) -> int:

@@ -49,7 +49,7 @@ def initial(objects: Array, others: Array, count: int, rng: np.random.Generator)
     """Half of the vectors start at objects and half at background."""
     chosen = np.concatenate([rng.choice(side, count // 2) for side in (objects, others)])
     spread = rng.choice(others, 2000).var(axis=0).sum() / 2 + 1e-6
-    weights = np.repeat(np.float32([1, -1]), count // 2)
+    weights = np.repeat(np.array([1, -1], np.float32), count // 2)
     return Machine((chosen + chosen.mean(axis=0)) / 2, weights, np.zeros((), np.float32), spread)
 
 

@@ -48,7 +48,7 @@ def _colour_bins(pixels: Array) -> Array:
     luma, first, second = cv2.split(pixels)
     # Skin lies within 64 of neutral, so the bins are spent there.
     first, second = ((plane.clip(64, 191) - 64).astype(np.uint16) >> 1 for plane in (first, second))
-    return np.asarray((first << 10 | second << 4 | luma >> 4).astype(np.intp))
+    return np.asarray((first << 10 | second << 4 | luma // 16).astype(np.intp))
 
 
 def _share_at_rim(bins: Array) -> Array:

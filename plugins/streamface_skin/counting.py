@@ -35,7 +35,7 @@ def count(example: Example, counts: Array) -> None:
 
 def odds_from(sources: list[Array]) -> Array:
     """Each source of counts (masks, faces) weighs the same, however many pixels it has."""
-    other, skin = sum(c / c.sum(axis=(3, 4), keepdims=True).clip(1) for c in sources)
+    other, skin = np.sum([c / c.sum(axis=(3, 4), keepdims=True).clip(1) for c in sources], axis=0)
     return np.array([tables.log_odds(*pair) for pair in zip(skin, other, strict=True)])
 
 

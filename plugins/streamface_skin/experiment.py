@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from streamface_skin import counting, tables
-from streamface_skin.tables import COMBINES, SPACES
+from streamface_skin.tables import COMBINES, SPACES, Combine
 from streamface_skin.train_skin import counted, face_options, read_sources
 from streamface_vision import training
 from streamface_vision.figures import Chart, check_figure, print_table, save_figure
@@ -41,7 +41,7 @@ def command(
     (tested,) = read_sources(test)
     odds = counting.odds_from(counted(read_sources(train, faces, pictures, seed)))
     normalised = dict(zip(SPACES, map(tables.normalised, odds), strict=True))
-    scores: dict[tuple[str, str], MaskScore] = defaultdict(MaskScore)
+    scores: dict[tuple[Combine, str], MaskScore] = defaultdict(MaskScore)
     for example in training.progress(tested, "Testing"):
         assert example.mask is not None
         for space in SPACES:

@@ -83,7 +83,7 @@ class BoxScore:
     ) -> None:
         ignored = ignored | (boxes[:, 3] < self.min_face)
         free = ~ignored
-        self.wanted_tones += [tones[i] for i in np.flatnonzero(free)]
+        self.wanted_tones += [tones[i] for i in np.flatnonzero(free).tolist()]
         found = found[found.boxes[:, 3] >= SMALLEST_DETECTION * self.min_face]
         found = found[np.argsort(-found.scores, kind="stable")]
         overlaps = iou(found.boxes, boxes)
