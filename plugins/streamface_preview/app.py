@@ -49,7 +49,7 @@ class Page:
         self.was_seen = False
         self.wants_camera = any(task.input.location == LOCATION for task in job.tasks)
         self._job, self._feeds = job, feeds
-        self._scenes, self._tuner = Scenes(job.graph), Tuner(job)
+        self._scenes, self._tuner = Scenes(job), Tuner(job)
         self._sender: web.WebSocketResponse | None = None
         self._turn, self._next_turn = asyncio.Lock(), 0.0
 

@@ -9,7 +9,7 @@ from streamface import (
     Detections,
     Events,
     Features,
-    Graph,
+    Job,
     Mask,
     Node,
     Packet,
@@ -31,9 +31,10 @@ class Scene(NamedTuple):
 
 
 class Scenes:
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-        self._hiders = {node.name for node in graph.nodes if node.stage.protects_privacy}
+    def __init__(self, job: Job) -> None:
+        self._graph = graph = job.graph
+        # Also those that do not run: there is then no picture that is safe to show.
+        self._hiders = {node.name for node in job.whole_graph.nodes if node.stage.protects_privacy}
         self._safe = [
             node.name
             for node in graph.nodes

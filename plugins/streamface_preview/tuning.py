@@ -9,7 +9,7 @@ class Tuner:
     def __init__(self, job: Job) -> None:
         self._graph = job.graph
         self.untuned = {node.name: dict(node.options) for node in job.graph.nodes}
-        hides = any(node.stage.protects_privacy for node in job.graph.nodes)
+        hides = any(node.stage.protects_privacy for node in job.whole_graph.nodes)
         self.locked = hides and bool(job.graph.sinks)
 
     def may_change(self, node: Node, option: Option) -> bool:
