@@ -12,7 +12,7 @@ from streamface_vision.datasets import read_dataset
 from streamface_vision.figures import Chart, check_figure, print_table, save_figure
 
 
-@click.command()
+@click.command(context_settings={"show_default": True})
 @training.dataset_options
 @click.argument("pipelines", nargs=-1, required=True, metavar="PIPELINE [KEY=VALUE]... ...")
 @click.option("--set", "shared", multiple=True, metavar="KEY=VALUE", help="For every pipeline.")

@@ -117,11 +117,14 @@ class Bench:
         return streamface.load(pipeline, settings, plugins=self.plugins).graph
 
     def _pass(self, graph: Graph, grey: bool) -> Pass:
-        kinds = (Detections, Mask) if self.dataset.has_masks else (Detections,)
-        givers = [node for node in graph.nodes if any(map(node.gives, kinds))]
+        givers = [node for node in graph.nodes if node.gives(Detections) or node.gives(Mask)]
         if not givers:
-            wanted = " or ".join(kind.__name__ for kind in kinds)
-            raise UsageError(f"No stage of {graph.name} gives {wanted}, which these labels judge.")
+            raise UsageError(f"No stage of {graph.name} gives detections or a mask.")
         last = givers[-1]
+        if last.gives(Mask) and not self.dataset.has_masks:
+            raise UsageError(
+                f"{graph.name} ends in a mask, but the labels are boxes. "
+                "Give a folder with images and masks."
+            )
         score = MaskScore() if last.gives(Mask) else BoxScore(self.min_face)
         return Pass(graph.needed_for([last.name]), last.name, score, self.threads, grey)

@@ -37,7 +37,7 @@ _SMALLEST_FACE = 32
 _LEAST_SKIN = 0.5
 
 
-@click.command()
+@click.command(context_settings={"show_default": True})
 @training.dataset_options
 @click.option("-o", "--output", type=training.PATH, help="The figure: .png, .svg or .pdf.")
 @click.option("--count", type=click.IntRange(15), default=160, help="Faces, and as many non-faces.")

@@ -25,7 +25,7 @@ _PASSES = 12
 """Over all the examples, in each round's fit."""
 
 
-@click.command()
+@click.command(context_settings={"show_default": True})
 @training.dataset_options
 @click.option("-o", "--output", type=training.PATH, required=True, help="The .yaml to write.")
 @click.option(

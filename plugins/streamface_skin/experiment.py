@@ -17,7 +17,7 @@ from streamface_vision.scoring import MaskScore
 _NAMES = {"ycgcr": "YCgCr", "ycbcr": "YCbCr"}
 
 
-@click.command()
+@click.command(context_settings={"show_default": True})
 @click.argument("train", type=training.EXISTING)
 @click.argument("test", type=training.EXISTING)
 @click.option("-o", "--output", type=training.PATH, help="The figure: .png, .svg or .pdf.")

@@ -21,7 +21,7 @@ _WINDOWS_FOR_EACH_NEGATIVE = 700
 _PARTS = ("faces", "near_faces", "moves", "others")
 
 
-@click.command()
+@click.command(context_settings={"show_default": True})
 @training.dataset_options
 @click.option("-o", "--output", type=training.PATH, required=True, help="The .npz to write.")
 @click.option("--skin", type=training.EXISTING, help="Skin tables other than ours.")

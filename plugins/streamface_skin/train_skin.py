@@ -32,7 +32,7 @@ def face_options(command: training.Function) -> training.Function:
     )(command)
 
 
-@click.command()
+@click.command(context_settings={"show_default": True})
 @click.argument("data", type=training.EXISTING)
 @click.option("-o", "--output", type=training.PATH, required=True, help="The .yaml to write.")
 @face_options

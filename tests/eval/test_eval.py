@@ -93,3 +93,8 @@ def test_a_video_is_judged_at_its_labelled_frames(cli, clip, tmp_path):
     (tmp_path / "boxes.jsonl").write_text("\n".join(map(json.dumps, rows)))
     scored = json.loads(cli("eval", "boxes.jsonl", "fast", "--media", clip, "--json").stdout)
     assert (scored["objects"], scored["recall"], scored["precision"]) == (3, 1, 1)
+
+
+def test_a_mask_is_not_judged_against_boxes(cli, photo, tmp_path):
+    (tmp_path / "truth.jsonl").write_text(json.dumps({"image": photo.name, "faces": []}))
+    assert "skin ends in a mask" in cli("eval", ".", "skin", status=2).stderr
