@@ -166,6 +166,10 @@ class Sink(Stage):
         """Whether `join` can put the segments of one video together."""
         return ending in self.collects
 
+    def inputs_in(self, finished: Path, ending: str) -> set[str] | None:
+        """The labels of the inputs in a collecting file; None if it cannot be a part to `join`."""
+        return None
+
     def join(self, parts: Iterable[Path]) -> None:
         """Write `self.output` from files written with `output.part`. Called without `open`."""
         raise NotImplementedError(f"{type(self).__name__} needs a join method")

@@ -9,6 +9,7 @@ from streamface import Detections, Frame, Sink
 from streamface_labels.files import TextFile
 from streamface_labels.records import record_of
 from streamface_labels.writers import WRITERS, JsonlWriter
+from streamface_vision.label_files import read_labels
 
 
 class Export(Sink):
@@ -36,6 +37,11 @@ class Export(Sink):
 
     def can_join(self, ending: str) -> bool:
         return True
+
+    def inputs_in(self, finished: Path, ending: str) -> set[str] | None:
+        if ending != ".jsonl":
+            return None
+        return {picture.source for picture in read_labels(finished) if picture.source}
 
     def join(self, parts: Iterable[Path]) -> None:
         if self.output.part or self.output.ending == ".jsonl":

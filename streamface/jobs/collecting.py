@@ -5,10 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from streamface.context import Context
 from streamface.errors import UsageError
 from streamface.jobs.job import Job, Task
 from streamface.jobs.outcome import Outcome
-from streamface.jobs.scratch import Scratch, graph_fingerprint, input_fingerprint, remove_scratch
+from streamface.jobs.scratch import Scratch, graph_fingerprint, input_fingerprint
 from streamface.jobs.targets import Target
 from streamface.jobs.writing import join
 
@@ -16,22 +17,21 @@ from streamface.jobs.writing import join
 class Collector:
     def __init__(self, job: Job, exits: ExitStack) -> None:
         self._job, self._scratches = job, dict[str, Scratch]()
+        self._folders: dict[str, Path] = {}
+        self._already: dict[str, set[str]] = {}
+        """By sink: the inputs that the file of an earlier run holds."""
         self._finished: set[int] = set()
-        self._piped = 0
-        self._complete = False
-        folders = {}
+        self._piped, self._complete = 0, False
+        exits.callback(self._release)
         for sink, target in job.collected.items():
             if target.is_pipe:
-                folders[sink] = Path(exits.enter_context(TemporaryDirectory(prefix="streamface")))
-            elif job.settings.resume and target.exists and not target.replace:
-                self._check_current(target)
-                remove_scratch(target)
-            else:
-                scratch = Scratch(target, job.settings.resume, graph_fingerprint(job.graph))
-                self._scratches[sink], folders[sink] = scratch, scratch.folder
-        exits.callback(self._release)
-        self._sinks = list(folders)
-        self.tasks = [self._with_parts(task, folders) for task in job.tasks]
+                self._folders[sink] = Path(exits.enter_context(TemporaryDirectory()))
+                continue
+            if job.settings.resume and target.exists and not target.replace:
+                self._already[sink] = self._inputs_in(sink, target)
+            scratch = Scratch(target, job.settings.resume, graph_fingerprint(job.graph))
+            self._scratches[sink], self._folders[sink] = scratch, scratch.folder
+        self.tasks = [self._with_parts(task) for task in job.tasks]
         """The job's tasks, each with a part in place of a shared output."""
 
     def finished(self, position: int) -> Outcome:
@@ -39,9 +39,9 @@ class Collector:
         outcome = Outcome()
         self._finished.add(position)
         while self._piped in self._finished:
-            for sink in self._sinks:
+            for sink, target in self._job.collected.items():
                 part = self.tasks[self._piped].targets[sink]
-                if self._job.collected[sink].is_pipe and part.exists:
+                if target.is_pipe and part.exists:
                     outcome.add(join(self._job.tasks[self._piped], sink, [part.path]))
                     part.path.unlink()
             self._piped += 1
@@ -50,28 +50,41 @@ class Collector:
     def join_files(self, complete: bool) -> Outcome:
         outcome = Outcome()
         for sink in self._scratches:
-            parts = [task.targets[sink].path for task in self.tasks if task.targets[sink].exists]
+            target = self._job.collected[sink]
+            shares = [task.targets[sink] for task in self.tasks]
+            parts = [part.path for part in shares if part.exists and part.path != target.path]
+            if parts and sink in self._already:
+                parts, target = [target.path, *parts], replace(target, replace=True)
             if parts:
-                outcome.add(join(self._job.tasks[0], sink, parts, complete))
+                whole = replace(self._job.tasks[0], targets={sink: target})
+                outcome.add(join(whole, sink, parts, complete))
         self._complete = complete and outcome.complete
         return outcome
 
-    def _with_parts(self, task: Task, folders: dict[str, Path]) -> Task:
-        name = input_fingerprint(task) if folders else ""
+    def _with_parts(self, task: Task) -> Task:
+        name = input_fingerprint(task) if self._folders else ""
         targets = dict(task.targets)
-        for sink, folder in folders.items():
-            ending = targets[sink].ending
-            targets[sink] = Target(str(folder / f"{name}{ending}"), ending, part=True)
+        for sink, folder in self._folders.items():
+            whole = targets[sink]
+            is_in = task.input.label in self._already.get(sink, ())
+            path = whole.path if is_in else folder / f"{name}{whole.ending}"
+            targets[sink] = Target(str(path), whole.ending, part=True)
         return replace(task, targets=targets)
 
-    def _check_current(self, target: Target) -> None:
-        written = target.path.stat().st_mtime
-        for task in self._job.tasks:
-            if task.input.path and task.input.path.stat().st_ctime > written:
+    def _inputs_in(self, sink: str, target: Target) -> set[str]:
+        inputs, written = [task.input for task in self._job.tasks], target.path.stat().st_mtime
+        held: set[str] | None = (
+            self._job.graph[sink].make(Context()).inputs_in(target.path, target.ending)
+        )
+        if held is not None:
+            return held
+        for source in inputs:
+            if source.path and source.path.stat().st_ctime > written:
                 raise UsageError(
-                    f"{target} was finished before {task.input.label} was added or changed; "
-                    "add --overwrite, or put {name} in the output so that files count one by one"
+                    f"{target} was finished before {source.label} was added or changed, and only "
+                    "a .jsonl can grow; add --overwrite, or put {name} in the output"
                 )
+        return {source.label for source in inputs}
 
     def _release(self) -> None:
         for scratch in self._scratches.values():

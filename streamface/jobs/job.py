@@ -41,6 +41,12 @@ class Task:
     threads: int = 1
     resume: bool = False
 
+    @property
+    def files_read(self) -> list[Path]:
+        """The input, and the files that options name, such as models and edits."""
+        named = [path for node in self.graph.nodes for path in node.paths(self.input).values()]
+        return [self.input.path, *named] if self.input.path else named
+
 
 @dataclass
 class Job:
@@ -182,13 +188,7 @@ def _with_distinct_names(sources: list[Input]) -> list[Input]:
 
 
 def _check_targets(job: Job) -> None:
-    read = {_identity(task.input.path) for task in job.tasks if task.input.path}
-    read |= {
-        _identity(path)
-        for task in job.tasks
-        for node in job.graph.nodes
-        for path in node.paths(task.input).values()
-    }
+    read = {_identity(path) for task in job.tasks for path in task.files_read}
     writers: dict[str, Input] = {}
     for task in job.tasks:
         for sink, target in task.targets.items():
@@ -211,6 +211,11 @@ def _check_targets(job: Job) -> None:
             for path in (target.path, target.partial):
                 if path.exists() and _identity(path) in read:
                     raise UsageError(f"{path} is an input, and inputs are never replaced")
+            is_stale = task.resume and sink not in job.collected and target.was_being_replaced
+            if is_stale and not target.replace:
+                raise UsageError(
+                    f"an interrupted run was replacing {target}; add --overwrite again"
+                )
             replace(target, replace=target.replace or task.resume).check_free(task.input.live)
 
 

@@ -16,7 +16,7 @@ class Scratch:
     """Locks the folder while in use. What it holds survives only for `--resume`."""
 
     def __init__(self, target: Target, keep: bool, identity: str = "") -> None:
-        self.folder = target.path.with_name(f".{target.path.name}.parts")
+        self.folder = target.scratch_folder
         self.folder.mkdir(parents=True, exist_ok=True)
         self._lock = Lock(self.folder / "lock", str(target))
         stamp, text = self.folder / "identity", f"{FORMAT_VERSION} {identity}"
@@ -37,7 +37,7 @@ class Scratch:
 
 def remove_scratch(target: Target) -> None:
     """For a run that was killed between naming its output and tidying up."""
-    if target.is_file and target.path.with_name(f".{target.path.name}.parts").exists():
+    if target.is_file and not target.part and target.scratch_folder.exists():
         Scratch(target, keep=False).release(remove=True)
 
 
@@ -50,9 +50,7 @@ def graph_fingerprint(graph: Graph) -> str:
 
 def input_fingerprint(task: Task) -> str:
     """Changes with the input, and with any file that an option names, such as a model or edits."""
-    files = [path for node in task.graph.nodes for path in node.paths(task.input).values()]
-    files += [task.input.path] if task.input.path else []
-    stamps = [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, files)]
+    stamps = [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, task.files_read)]
     return _digest([task.input.label, task.input.name, stamps])
 
 

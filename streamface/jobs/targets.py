@@ -51,6 +51,18 @@ class Target:
         return self.path.with_name(f".{self.path.name}.live")
 
     @property
+    def scratch_folder(self) -> Path:
+        return self.path.with_name(f".{self.path.name}.parts")
+
+    @property
+    def was_being_replaced(self) -> bool:
+        """Whether the file is older than work that an interrupted run left beside it."""
+        traces = [
+            path for path in (self.partial, self.scratch_folder / "identity") if path.exists()
+        ]
+        return self.exists and any(p.stat().st_mtime > self.path.stat().st_mtime for p in traces)
+
+    @property
     def exists(self) -> bool:
         return self.is_file and self.path.exists()
 

@@ -29,7 +29,7 @@ def run_task(
     try:
         missing = _still_to_write(task)
         if task.targets and not missing.targets:
-            return Outcome(skipped=1)
+            return _skipped(task)
         if keyframes := find_keyframes(missing):
             identity = f"{graph_fingerprint(missing.graph)} {input_fingerprint(task)}"
             scratch = Scratch(next(iter(missing.targets.values())), task.resume, identity)
@@ -48,6 +48,13 @@ def run_task(
     except (StreamfaceError, OSError) as error:
         outcome.fail(task.input.label, error)
     return outcome
+
+
+def _skipped(task: Task) -> Outcome:
+    written = min(target.path.stat().st_mtime for target in task.targets.values())
+    changed = [path.name for path in task.files_read if path.stat().st_mtime > written]
+    notes = [f"{name} is newer than the output; --overwrite redoes it." for name in changed]
+    return Outcome(skipped=1, notes=[(task.input.label, note) for note in notes])
 
 
 def _still_to_write(task: Task) -> Task:

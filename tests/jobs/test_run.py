@@ -1,6 +1,7 @@
 """`streamface run`: what it writes, where, and what it refuses."""
 
 import json
+import os
 import shutil
 
 import av
@@ -135,3 +136,22 @@ def test_a_second_run_does_only_new_files_and_takes_no_output_for_an_input(cli, 
     shutil.copy(clip, archive / "sub/new.mp4")
     assert "Skipped 1 input" in cli("run", "annotate", "-i", "in/sub", "--resume").stderr
     assert names(archive / "sub") == ["a.annotated.mp4", "a.mp4", "new.annotated.mp4", "new.mp4"]
+
+
+def test_resume_adds_new_inputs_to_a_collecting_file(cli, archive, tmp_path, read_jsonl):
+    call = ["run", "detect", "-i", "in", "-o", "out/all.jsonl", "--resume"]
+    cli(*call)
+    before = read_jsonl(tmp_path / "out/all.jsonl")
+    shutil.copy(archive / "b.png", archive / "a0.png")
+    assert "Skipped 4 inputs" in cli(*call).stderr
+    *same, added = read_jsonl(tmp_path / "out/all.jsonl")
+    assert (same, added["source"]) == (before, "in/a0.png")
+    assert names(tmp_path / "out") == ["all.jsonl"]
+
+
+def test_resume_does_not_take_a_file_that_was_being_replaced_for_finished(cli, clip, tmp_path):
+    (tmp_path / "out.jsonl").write_text("old")
+    os.utime(tmp_path / "out.jsonl", (0, 0))
+    (tmp_path / "out.partial.jsonl").write_text("begun")
+    done = cli("run", "detect", "-i", clip, "-o", "out.jsonl", "--resume", status=2)
+    assert "add --overwrite again" in done.stderr
