@@ -1,4 +1,4 @@
-"""The cascades beside OpenCV's, what each stage of `papers` adds, and `papers` on video."""
+"""The cascades beside OpenCV's on the dev photos, and `papers` on video and from a cold start."""
 
 import argparse
 import json
@@ -11,22 +11,7 @@ from detectors import run_peer, run_pipeline
 import streamface
 
 ALT2 = "/usr/share/opencv4/haarcascades/haarcascade_frontalface_alt2.xml"
-SKIN = {
-    "skin": {"use": "skin-ycgcr", "size": 192},
-    "regions": {"use": "skin-regions", "min_face": 40},
-}
-SVM = {"features": {"use": "edge-histograms"}, "verify": {"use": "svm"}}
 SIZES = {"min_face": 40, "min_score": 0.05}
-HAAR = {"confirm": {"use": "haar-cascade", **SIZES}}
-CHAINS = {
-    "skin, regions, SVM": SKIN | SVM | {"verify": {"use": "svm", "overlap": 0.3}},
-    "Haar cascade, whole frame": HAAR,
-    "skin, regions, Haar cascade": SKIN | HAAR,
-    "skin, regions, SVM, Haar cascade": SKIN | SVM | HAAR,
-    "skin, regions, SVM, combined cascade": SKIN
-    | SVM
-    | {"confirm": {"use": "combined-cascade", **SIZES}},
-}
 
 
 def photos(options: argparse.Namespace) -> None:
@@ -39,9 +24,11 @@ def photos(options: argparse.Namespace) -> None:
             photo = dev / json.loads(line)["image"]
             (some / photo.name).symlink_to(photo)
     truth.write_text("\n".join(lines))
-    ours = {name: streamface.build(stages, threads=1) for name, stages in CHAINS.items()}
-    ours["`papers`"] = streamface.load("papers", threads=1, **SIZES)
-    ours["`haar`, alt2"] = streamface.load("haar", model=options.xml, threads=1, **SIZES)
+    ours = {
+        "`haar`, alt2": streamface.load("haar", model=options.xml, threads=1, **SIZES),
+        "`haar`, our own cascade": streamface.load("haar", threads=1, **SIZES),
+        "`papers`": streamface.load("papers", threads=1, **SIZES),
+    }
     times, scores = {name: [] for name in ("OpenCV 4, alt2", *ours)}, {}
     for _ in range(options.runs):
         for name, each in times.items():
@@ -86,7 +73,7 @@ def commands(options: argparse.Namespace) -> None:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--every", type=int, default=12, help="time one photo in this many")
+    arguments.add_argument("--every", type=int, default=8, help="time one photo in this many")
     arguments.add_argument("--xml", default=ALT2, help="OpenCV's frontalface_alt2 file")
     options = arguments.parse_args()
     options.work.mkdir(exist_ok=True)

@@ -1,0 +1,14 @@
+about: "The papers' chain: skin, face-shaped regions, histograms, an SVM and the combined cascade."
+params: {min_face: null, min_score: null}
+stages:
+  watch: {use: watch}
+  skin: {use: skin-ycgcr, size: 192}
+  regions: {use: skin-regions, min_face: $min_face}
+  features: {use: edge-histograms}
+  verify: {use: svm}
+  follow: {use: add-expected}
+  confirm:
+    use: combined-cascade
+    min_face: $min_face
+    min_score: $min_score
+    candidate_weight: 0.5
