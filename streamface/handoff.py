@@ -3,10 +3,13 @@
 import threading
 from collections import deque
 from collections.abc import Generator, Iterator
+from math import prod
 
 from streamface.steps import Item, Packet
 
 QUEUE_LENGTH = 6
+_LARGE_QUEUE_LENGTH, _LARGE_PIXELS = 2, 4_000_000
+"""A queue of 4K frames would take hundreds of megabytes."""
 _STOP_POLL_SECONDS = 0.1
 _JOIN_SECONDS = 0.5
 
@@ -71,7 +74,9 @@ class Handoff:
                 for stale in [i for i, old in enumerate(self._queue) if isinstance(old, Packet)]:
                     del self._queue[stale]
                     self.dropped += 1
-            self._changed.wait_for(lambda: len(self._queue) < QUEUE_LENGTH or self._abandoned)
+            is_large = isinstance(item, Packet) and prod(item.frame.size) > _LARGE_PIXELS
+            length = _LARGE_QUEUE_LENGTH if is_large else QUEUE_LENGTH
+            self._changed.wait_for(lambda: len(self._queue) < length or self._abandoned)
             self._queue.append(item)
             self._changed.notify()
             if self._newest_only and isinstance(item, Packet):

@@ -25,6 +25,7 @@ _FEWEST_TICKS = 10_000
 """A second's ticks. Frames with one timestamp are set a tick apart, which must not show."""
 _MOST_LIVE_TICKS = 90_000
 """At a camera's ten million, an outage of four minutes would be too long a frame for MP4."""
+_LARGE_PIXELS = 4_000_000
 _LIVE_KEYFRAME_SECONDS = 2
 _FIELD_ORDERS = {"tff": 2, "bff": 3}
 
@@ -63,6 +64,9 @@ class Encoder:
         codec.thread_count = context.threads
         if low_latency:
             codec.gop_size = max(1, round(_LIVE_KEYFRAME_SECONDS * recording.rate))
+        is_default = (settings.codec, settings.preset) == ("h264", "veryfast")
+        if is_default and not low_latency and codec.width * codec.height > _LARGE_PIXELS:
+            codec.options["rc-lookahead"] = "5"  # of 10: each takes some 30 MB at 4K
         self._field_marker = None
         if recording.field_order and settings.codec == "h264" and codec.height % 4 == 0:
             codec.flags |= Flags.interlaced_dct | Flags.interlaced_me
@@ -139,7 +143,8 @@ def _options(settings: Settings, threads: int, low_latency: bool) -> dict[str, s
         options["tune"] = "zerolatency"
     if settings.codec == "hevc":
         return options | {"x265-params": f"log-level=none:info=0:pools={threads}"}
-    return options | {"x264-params": "stitchable=1"}
+    # A lookahead thread holds frames of its own, and the stages before us keep the cores busy.
+    return options | {"x264-params": "stitchable=1:sync-lookahead=0"}
 
 
 def _in_colour(picture: Raster, colour: Colour) -> Planes:

@@ -141,3 +141,26 @@ def test_redact_hides_a_real_face_in_every_frame(tmp_path, cli, clip):
         before, after = (np.diff(rgb_of(each)[face].astype(int)).std() for each in frames)
         assert after < before / 4
     assert json.loads((tmp_path / "out.jsonl").read_text().splitlines()[0])["detections"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_face_missed_at_a_segment_s_boundary_stays_hidden(tmp_path, cli, jobs):
+    def prepare(container, video):
+        container.metadata["title"] = "SECRET"
+
+    options = {"x264-params": "keyint=20:scenecut=0", "preset": "ultrafast"}
+    still = {"picture": lambda index, size: texture(size) // 2 + 100, "options": options}
+    make_video(tmp_path / "in.mp4", 650, sounds=["aac"], prepare=prepare, **still)
+    seen = (frame for frame in range(650) if not 298 <= frame <= 302)
+    (tmp_path / "in.txt").write_text("".join(f"{frame + 1},1,20,20,16,20\n" for frame in seen))
+    (tmp_path / "in.yaml").write_text("hide: [{box: [64, 0, 32, 32], from: 59, to: 61}]")
+    settings = ("detector=replay", "model=in.txt", "edits=in.yaml", "hidden.style=solid")
+    done = cli("run", "redact", "-i", "in.mp4", "--jobs", jobs, *(f"--set={s}" for s in settings))
+    out = tmp_path / "in.redacted.mp4"
+    pictures = [rgb_of(frame) for frame in frames_of(out)]
+    assert len(pictures) == 650 and all(each[20:40, 20:36].max() < 40 for each in pictures)
+    blacked = [index for index, each in enumerate(pictures) if each[4:28, 68:].max() < 40]
+    assert blacked == list(range(590, 611))
+    assert kinds_of(out) == ["h264", "aac"] and b"SECRET" not in out.read_bytes()
+    assert "hid nothing" not in done.stderr
