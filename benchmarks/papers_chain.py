@@ -21,7 +21,6 @@ def variants() -> dict[str, streamface.Graph]:
     text = streamface.load("papers").graph.registry.pipelines["papers"].read_text("utf-8")
     chain = yaml.safe_load(text.replace("$min_face", str(MIN_FACE)).replace("$min_score", "0.05"))
     whole = {n: s for n, s in chain["stages"].items() if n not in ("watch", "follow")}
-    unweighted = {"confirm": whole["confirm"] | {"candidate_weight": 0}}
 
     def without(*names: str) -> dict[str, dict[str, object]]:
         return {name: stage for name, stage in whole.items() if name not in names}
@@ -29,9 +28,9 @@ def variants() -> dict[str, streamface.Graph]:
     stages = {
         WHOLE: whole,
         "With an empty skin mask": whole | {"skin": {"use": "skin-range", "y": [0, 0], "size": 16}},
-        "Without features and SVM": without("features", "verify") | unweighted,
+        "Without features and SVM": without("features", "verify"),
         "Without the cascade": without("confirm") | {"verify": {"use": "svm", "overlap": 0.2}},
-        "The cascade alone": unweighted,
+        "The cascade alone": {"confirm": whole["confirm"]},
     }
     graphs = {name: streamface.build(each).graph for name, each in stages.items()}
     return graphs | {f"{WHOLE}, in grey": graphs[WHOLE]}
