@@ -45,6 +45,8 @@ class Shown(NamedTuple):
 class Page:
     def __init__(self, job: Job, feeds: Feeds) -> None:
         self.token = secrets.token_urlsafe(18)
+        self.ticket: str | None = secrets.token_urlsafe(18)
+        """Good for one visit. It opens the browser, whose arguments other users can read."""
         self.viewers: set[web.WebSocketResponse] = set()
         self.was_seen = False
         self.wants_camera = any(task.input.location == LOCATION for task in job.tasks)
@@ -66,11 +68,12 @@ class Page:
         host = request.headers.get("Host", "")
         name, _, port = host.rpartition(":")
         token = request.match_info.get("token", "").encode(errors="replace")
-        if (
-            (name if port.isdigit() else host) not in _LOOPBACK_NAMES
-            or request.headers.get("Origin", f"http://{host}") != f"http://{host}"
-            or not secrets.compare_digest(token, self.token.encode())
-        ):
+        is_local = (name if port.isdigit() else host) in _LOOPBACK_NAMES
+        is_local &= request.headers.get("Origin", f"http://{host}") == f"http://{host}"
+        if is_local and self.ticket and secrets.compare_digest(token, self.ticket.encode()):
+            self.ticket = None
+            raise web.HTTPFound(f"/{self.token}/")
+        if not (is_local and secrets.compare_digest(token, self.token.encode())):
             raise web.HTTPForbidden(text="Open the whole address that streamface printed.\n")
         return await handler(request)
 

@@ -28,15 +28,17 @@ log = logging.getLogger("streamface")
 def serving(job: Job) -> Iterator[Observer]:
     feeds = Feeds(job)
     page, listener, over = Page(job, feeds), _listener(), threading.Event()
-    url = f"http://127.0.0.1:{listener.getsockname()[1]}/{page.token}/"
+    site = f"http://127.0.0.1:{listener.getsockname()[1]}"
     thread = threading.Thread(
         target=lambda: asyncio.run(_serve(page, listener, over)), name="preview", daemon=True
     )
     thread.start()
     INBOX.is_served = page.wants_camera
-    log.warning("Preview: %s", url)
+    log.warning("Preview: %s/%s/", site, page.token)
     if _has_browser():
-        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        threading.Thread(
+            target=webbrowser.open, args=[f"{site}/{page.ticket}/"], daemon=True
+        ).start()
     try:
         yield feeds
         feeds.finished = True

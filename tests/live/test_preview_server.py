@@ -144,3 +144,17 @@ def test_the_copied_yaml_is_wired_as_the_pipeline_was(name, tmp_path):
     graph = streamface.load(name).graph
     (tmp_path / "copy.yaml").write_text(as_yaml(graph))
     assert shape(streamface.load(tmp_path / "copy.yaml").graph) == shape(graph)
+
+
+def test_the_browser_is_opened_with_a_ticket_for_one_visit(tmp_path, clip):
+    browser, opened = tmp_path / "browser", tmp_path / "opened"
+    browser.write_text('#!/bin/sh\necho "$1" > new && mv new opened\n')
+    browser.chmod(0o755)
+    with Running(
+        tmp_path, "webcam", "-i", clip, *LOOP, environment={"BROWSER": str(browser)}
+    ) as run:
+        run.until(opened.exists)
+        ticket = opened.read_text().strip()
+        assert ticket != run.page()
+        assert [status_of(ticket), status_of(ticket)] == [200, 403]
+        run.stop()

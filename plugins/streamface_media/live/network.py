@@ -23,7 +23,7 @@ from streamface import (
 from streamface_media.containers import fraction, is_mp4, open_file, seconds_of
 from streamface_media.live.reader import LiveReader
 from streamface_media.live.timeline import caught_up, paced
-from streamface_media.live.urls import download, failure, for_ffmpeg
+from streamface_media.live.urls import download, failure, for_ffmpeg, tls_options
 from streamface_media.reading import VideoReader
 from streamface_media.selection import MAX_VIDEO_PIXELS, Selection
 
@@ -136,6 +136,7 @@ def _seconds_of_video(container: InputContainer, video: av.VideoStream) -> float
 def _open(url: str, timeout: float, is_live: bool) -> InputContainer:
     url, microseconds = for_ffmpeg(url), str(round(timeout * 1e6))
     options = {"rw_timeout": microseconds, "max_pixels": str(MAX_VIDEO_PIXELS)}
+    options |= tls_options(url, timeout)
     if url.startswith("rtsp"):
         # Over TCP, since lost packets smear faces. For RTMP, `timeout` would mean to listen.
         options |= {"rtsp_transport": "tcp", "timeout": microseconds}

@@ -5,11 +5,13 @@ import os
 import re
 import shutil
 import socket
+import ssl
 import string
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
 import av
+import certifi
 
 from streamface import StreamfaceError, Unreachable, UsageError, without_secrets
 
@@ -17,6 +19,7 @@ _VARIABLE = re.compile(r"\$\{(\w+)\}")
 # Not `host:554/a@b`, where what follows the colon is a port.
 _LOGIN = re.compile(r"(?<=://)([^/:]*):(?!\d+/)(.*)@(?=[^@]*$)", re.DOTALL)
 _REFUSALS = (av.HTTPUnauthorizedError, av.HTTPForbiddenError)
+_TLS_PORTS = {"https": 443, "rtmps": 443, "rtsps": 322}
 _GREETINGS = {
     "rtsp": (554, b"OPTIONS * RTSP/1.0\r\nCSeq: 1\r\n\r\n"),
     "rtmp": (1935, b"\x03" + bytes(1536)),
@@ -37,6 +40,29 @@ def for_ffmpeg(url: str) -> str:
 
     scheme, _, rest = _VARIABLE.sub(variable, url).partition("://")
     return _LOGIN.sub(escaped, f"{scheme.lower()}://{rest}", count=1)
+
+
+def tls_options(url: str, timeout: float) -> dict[str, str]:
+    """FFmpeg would send a password to whoever answers, unless it is told to verify."""
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", *_TLS_PORTS):  # plain HTTP may redirect to HTTPS
+        return {}
+    trusted = os.environ.get("SSL_CERT_FILE") or certifi.where()
+    if parts.scheme in _TLS_PORTS:
+        # FFmpeg reports a bad certificate as a broken connection, so ask once more for the cause.
+        address = parts.hostname, parts.port or _TLS_PORTS[parts.scheme]
+        try:
+            with socket.create_connection(address, timeout) as plain:
+                context = ssl.create_default_context(cafile=trusted)
+                context.wrap_socket(plain, server_hostname=parts.hostname).close()
+        except ssl.SSLCertVerificationError as error:
+            raise StreamfaceError(
+                f"the certificate of {parts.hostname} is not trusted ({error.verify_message}); "
+                "to trust it, set SSL_CERT_FILE to a PEM file that holds it"
+            ) from None
+        except OSError:
+            pass  # FFmpeg meets the same outage, and its error is retried
+    return {"tls_verify": "1", "ca_file": trusted}
 
 
 def failure(error: av.FFmpegError | OSError, label: str) -> StreamfaceError:
