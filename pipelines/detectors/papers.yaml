@@ -1,14 +1,10 @@
 about: "The papers' chain: skin, face-shaped regions, histograms, an SVM and the combined cascade."
 params: {min_face: null, min_score: null}
 stages:
-  watch: {use: watch}
+  watch: {use: watch, every: 0.333333}
   skin: {use: skin-ycgcr, size: 192}
   regions: {use: skin-regions, min_face: $min_face}
   features: {use: edge-histograms}
   verify: {use: svm}
   follow: {use: add-expected}
-  confirm:
-    use: combined-cascade
-    min_face: $min_face
-    min_score: $min_score
-    candidate_weight: 0.5
+  confirm: {use: combined-cascade, min_face: $min_face, min_score: $min_score, reach: 0.25}

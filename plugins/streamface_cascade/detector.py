@@ -20,8 +20,10 @@ from streamface_vision.scoring import sigmoid
 Method = Literal["haar", "edge", "combined"]
 EVIDENCE: dict[Method, int] = {"haar": 2, "edge": 2, "combined": 3}
 _KIND = "cascade"
-_VOTES_TO_ODDS = np.array([0, 1.9, -3.9])
+_VOTES_TO_ODDS = np.array([0, 2.23, -2.99])
 """For OpenCV's cascades, which tell only how many windows agree. Fitted with frontalface_alt2."""
+_OPENCV_VOTES = 3
+"""As with OpenCV's minNeighbors of 2."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,7 @@ class Detector:
     """For each method that it offers, the weights of the evidence and a bias, in log-odds."""
     geometry: Geometry = Geometry(0, 1)  # noqa: RUF009 - a tuple
     rule: Rule = Rule(0, 0)  # noqa: RUF009
+    least_votes: int = 1
 
     @property
     def combined(self) -> Combined:
@@ -47,7 +50,8 @@ class Detector:
     def scored(self, method: Method, groups: Groups) -> Detections:
         weights = self.calibrations[method]
         odds = groups.evidence @ weights[:-1] + weights[-1]
-        kept = distinct(groups.boxes, odds)
+        backed = np.flatnonzero(groups.evidence[:, 1] > np.log(self.least_votes - 0.5))
+        kept = backed[distinct(groups.boxes[backed], odds[backed])]
         return Detections(groups.boxes[kept], sigmoid(odds[kept]), self.label)
 
     def detect(self, method: Method, picture: Raster, zones: Array, smallest: float) -> Detections:
@@ -82,7 +86,8 @@ def _load(path: Path, _modified: int, label: str | None) -> Detector:
         from streamface_cascade.opencv_xml import read_xml
 
         label = label or "face"
-        return Detector(label, {"haar": read_xml(path, label == "face")}, {"haar": _VOTES_TO_ODDS})
+        scanners = {"haar": read_xml(path, label == "face")}
+        return Detector(label, scanners, {"haar": _VOTES_TO_ODDS}, least_votes=_OPENCV_VOTES)
     model = load_model(path, _KIND)
     calibrations = {
         method: model.shaped(f"{method}_calibration", count + 1)

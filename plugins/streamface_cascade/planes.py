@@ -21,6 +21,10 @@ FARTHEST_EDGE = 4
 
 # The square root spreads the shadows, so that a dark face has the gradients of a light one.
 _LIFTED = np.round(255 * np.sqrt(np.arange(256) / 255)).astype(np.uint8)
+_STEPS = np.arange(1 - FARTHEST_EDGE, FARTHEST_EDGE)
+_STAMP = np.round(np.hypot(_STEPS, _STEPS[:, None]) * DISTANCE_UNITS).astype(np.uint8)
+_EDGE_LEVELS = 190, 280
+"""Canny's thresholds, where the mean gradient nearby is about 200."""
 
 
 @dataclass(frozen=True)
@@ -146,34 +150,30 @@ def gradients(grey: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def _stamp_distances(edges: Array, across: Array, down: Array, stamp: Array) -> Array:
+def _stamp_distances(edges: Array, across: Array, down: Array) -> Array:
     """Capped distances to the edges of each direction; an edge counts for the two nearest."""
     height, width = edges.shape
-    reach = len(stamp) // 2
     planes = np.full((DIRECTIONS, height, width), FARTHEST_EDGE * DISTANCE_UNITS, np.uint8)
+    flat, reach = planes.ravel(), FARTHEST_EDGE - 1
     for y in range(reach, height - reach):
         for x in range(reach, width - reach):
-            if not edges[y, x]:
+            if not edges[uint64(y), uint64(x)]:
                 continue
-            turns = np.arctan2(np.float32(down[y, x]), np.float32(across[y, x])) / (2 * np.pi)
-            before = int(turns * DIRECTIONS + DIRECTIONS)
-            for direction in (before % DIRECTIONS, (before + 1) % DIRECTIONS):
-                for row in range(uint64(2 * FARTHEST_EDGE - 1)):
-                    for column in range(uint64(2 * FARTHEST_EDGE - 1)):
-                        at = uint64(direction), uint64(y - reach) + row, uint64(x - reach) + column
-                        planes[at] = min(planes[at], stamp[row, column])
+            dx, dy = across[y, x], down[y, x]
+            quadrant = 2 * (dy < 0) + ((dx < 0) != (dy < 0))
+            octant = 2 * quadrant + ((abs(dy) >= abs(dx)) != (quadrant & 1))
+            for turn in range(2):
+                corner = (((octant + turn) % DIRECTIONS) * height + y - reach) * width + x - reach
+                for row in range(2 * reach + 1):
+                    for column in range(2 * reach + 1):
+                        at = uint64(corner + row * width + column)
+                        flat[at] = min(flat[at], _STAMP[row, column])
     return planes
-
-
-_STEPS = np.arange(1 - FARTHEST_EDGE, FARTHEST_EDGE)
-_STAMP = np.round(np.hypot(_STEPS, _STEPS[:, None]) * DISTANCE_UNITS).astype(np.uint8)
 
 
 def _edge_distances(grey: Array, _colour: Array) -> Array:
     across, down = gradients(grey)
-    return _stamp_distances(
-        cv2.Canny(across, down, 190, 280, L2gradient=True), across, down, _STAMP
-    )
+    return _stamp_distances(cv2.Canny(across, down, *_EDGE_LEVELS, L2gradient=True), across, down)
 
 
 CHANNELS = Kind("channels", _channel_integrals, 7, cell=2, border=1, least_contrast=1.5)

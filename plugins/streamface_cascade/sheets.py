@@ -17,6 +17,10 @@ from streamface_cascade.compiled import kernel
 _LONGEST_SIDE = 512
 """Of a tile, in windows. It bounds memory, and keeps the rows being read in the cache."""
 _SHEET_CELLS = 1 << 18
+_WIDE_ENOUGH = 192
+"""Small tiles stand side by side, since loops along short rows are slow."""
+_CELLS_A_CALL = 500
+"""What the calls for one more tile cost, in the time of so many cells."""
 _BILINEAR = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
@@ -85,7 +89,7 @@ def _cut(spans: Array) -> Array:
 
 def _shelve(sizes: Array) -> Array:
     """Corners for as many of these tiles, the tallest first, as one sheet takes."""
-    width = sizes[:, 0].max()
+    width = max(sizes[:, 0].max(), min(sizes[:, 0].sum() // 2, _WIDE_ENOUGH))
     shelves: list[list[int]] = []
     places, bottom = [], 0
     for across, down in sizes.tolist():
@@ -115,7 +119,7 @@ def _merge(spans: Array, width: int, height: int) -> tuple[Array, Array]:
                     continue
                 x, y = min(left, old[2]), min(top, old[3])
                 across, down = max(right, old[4]) - x, max(bottom, old[5]) - y
-                apart = (right - left + width) * (bottom - top + height)
+                apart = _CELLS_A_CALL + (right - left + width) * (bottom - top + height)
                 apart += (old[4] - old[2] + width) * (old[5] - old[3] + height)
                 if (across + width) * (down + height) <= apart and max(
                     across, down

@@ -7,17 +7,12 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from streamface import Array, Detections, Frame, Search, Stage, option
-from streamface_vision.boxes import iou, smallest_face
+from streamface_vision.boxes import smallest_face
 
 if TYPE_CHECKING:
     from streamface_cascade.detector import Detector, Method
 
 _MODELS = Path(__file__).parent / "models"
-_CANDIDATE_REACH = 0.33
-_CANDIDATE_FACTOR = 1.35
-_SAME_CANDIDATE = 0.4
-_LEAST_PRIOR = 0.001
-_MIDDLING_ODDS = 0.25
 
 
 class _CascadeStage(Stage):
@@ -38,8 +33,11 @@ class _CascadeStage(Stage):
         None, "The ratio between the sizes tried, if not the model's.", ge=1.02, le=2
     )
 
-    candidate_weight: float = option(
-        0, "How far the candidates' own scores, as log-odds, count towards a box's.", ge=0, le=1
+    reach: float = option(
+        0.33,
+        "How far from a candidate to search, in place and size, as a share of it.",
+        ge=0.1,
+        le=1,
     )
 
     def open(self) -> None:
@@ -50,13 +48,11 @@ class _CascadeStage(Stage):
     def process(
         self, frame: Frame, candidates: Detections | None, search: Search | None
     ) -> Detections:
-        zones = _zones(frame, candidates, search)
+        zones = _zones(frame, candidates, search, self.reach)
         if not len(zones):
             return Detections()
         smallest = smallest_face(self.min_face, frame.size)
         found = self._detector().detect(self.method, frame, zones, smallest)
-        if candidates and self.candidate_weight:
-            found = _with_prior(found, candidates, self.candidate_weight)
         return found[found.scores >= self.min_score]
 
     def _detector(self) -> "Detector":
@@ -115,20 +111,13 @@ class CarCascade(CombinedCascade):
     shipped = _MODELS / "cars.npz"
 
 
-def _zones(frame: Frame, candidates: Detections | None, search: Search | None) -> Array:
+def _zones(
+    frame: Frame, candidates: Detections | None, search: Search | None, reach: float
+) -> Array:
     from streamface_cascade.scanner import everywhere, zones_near, zones_over
 
     if candidates is not None:
-        return zones_near(candidates.boxes, _CANDIDATE_REACH, _CANDIDATE_FACTOR)
+        return zones_near(candidates.boxes, reach, 1 + reach)
     if search is None:
         return everywhere(frame)
-    return np.vstack([zones_over(search.regions), _zones(frame, search.expected, None)])
-
-
-def _with_prior(found: Detections, candidates: Detections, weight: float) -> Detections:
-    """Odds times those of the best candidate there, relative to a middling one's, to a power."""
-    there = iou(found.boxes, candidates.boxes) >= _SAME_CANDIDATE
-    prior = (there * candidates.scores).max(axis=1).clip(_LEAST_PRIOR, 1 - _LEAST_PRIOR)
-    factor = (prior / (1 - prior) / _MIDDLING_ODDS) ** weight
-    scores = found.scores * factor / (found.scores * factor + 1 - found.scores)
-    return found.replace(scores=scores)[np.argsort(-scores, kind="stable")]
+    return np.vstack([zones_over(search.regions), _zones(frame, search.expected, None, reach)])

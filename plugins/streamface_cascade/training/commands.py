@@ -54,6 +54,7 @@ _HAAR = [
     _setting("samples", _SAMPLES, "Windows of objects, and of background, for each Haar stage."),
     _setting("depth", click.IntRange(1, DEEPEST_TREE), "Of the deepest trees; 1 gives stumps."),
     _setting("keep", _SHARE, "The share of objects that each Haar stage passes."),
+    _setting("prune", click.FloatRange(0, 0.5), "For speed: the share of objects to put at risk."),
     _setting("scale-step", click.FloatRange(1.02, 2), "The ratio between the sizes scanned."),
 ]
 _EDGE = [

@@ -24,15 +24,16 @@ _RECIPE = Recipe(
     "combined",
     height=uiuc.HEIGHT,
     parts=_WHEELS,
-    stages=13,
+    stages=15,
     samples=4000,
     depth=2,
     keep=0.997,
     scale_step=1.1,
-    edge_stages=12,
+    edge_stages=10,
     edge_samples=2500,
     edge_keep=0.999,
     reach=0.12,
+    scales=2,
 )
 _BRANCHES = range(6)
 
@@ -92,7 +93,7 @@ def command(
             name: (1 - curves[name].precision, curves[name].recall) for name in list(curves)[4:]
         }
         charts = [
-            Chart(title, "1 - precision", "Recall", lines, (0, 0.5), (0.6, 1.005))
+            Chart(title, "1 - precision", "Recall", lines, (-0.005, 0.3), (0.7, 1.005))
             for title, lines in (("UIUC cars", main), ("The number of branches", branched))
         ]
         save_figure(output, charts)
@@ -110,8 +111,7 @@ def _train(data: Path, backgrounds: Path | None, output: Path, seed: int) -> Det
 
 def _variants(detector: Detector) -> Iterator[tuple[str, Method, Detector]]:
     yield "Component", "haar", detector
-    # At the component's sizes, so that the times compare.
-    yield "Global", "edge", detector.with_scale_step("edge", detector.scanners["haar"].scale_step)
+    yield "Global", "edge", detector
     yield (
         "Plain chain",
         "combined",

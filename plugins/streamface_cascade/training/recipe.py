@@ -13,7 +13,7 @@ from streamface_cascade.detector import Detector, Method
 from streamface_cascade.planes import CHANNELS, COLOUR_CHANNELS, EDGES, Kind
 from streamface_cascade.scanner import Scanner
 from streamface_cascade.training.scenes import Scene
-from streamface_cascade.training.stagewise import Schedule, grow
+from streamface_cascade.training.stagewise import Schedule, grow, pruned
 from streamface_cascade.training.tuning import tuned
 from streamface_vision.training import Checkpoint, say, write_detector
 
@@ -36,13 +36,14 @@ class Recipe:
     colour: bool = True
     height: int = 24
     parts: Sequence[Part] = ()
-    stages: int = 16
-    samples: int = 8000
+    stages: int = 14
+    samples: int = 5000
     depth: int = 3
     keep: float = 0.995
+    prune: float = 0
     scale_step: float = 1.15
     edge_height: int = 40
-    edge_stages: int = 12
+    edge_stages: int = 8
     edge_samples: int = 4000
     edge_keep: float = 0.998
     branches: int = 3
@@ -91,6 +92,8 @@ def train(
         settings = fingerprint, blank.window, blank.parts.tolist(), blank.scale_step, schedule[1:]
         checkpoints.append(Checkpoint(output, (name, recipe.colour, settings)))
         scanners[name] = grow(blank, scenes, held_out, schedule, checkpoints[-1])
+    if recipe.prune:
+        scanners["haar"] = pruned(scanners["haar"], held_out, recipe.prune)
     geometry = Geometry(recipe.reach, recipe.scales)
     detector = tuned(Detector(label, scanners, {}, geometry), held_out, recipe.branches)
 

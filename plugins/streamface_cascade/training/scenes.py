@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from streamface import Array, Colour, Raster
-from streamface_cascade.scanner import Scanner, everywhere, zones_over
+from streamface_cascade.scanner import Hits, Scanner, everywhere, zones_near, zones_over
 from streamface_cascade.sheets import resample
 from streamface_vision.boxes import around, centres, iou
 from streamface_vision.datasets import Example
@@ -107,7 +107,7 @@ def false_alarms(
     most = -(-2 * count // min(len(scenes), 2 * _LEAST_SCENES))
     # While most windows still pass, a small part of each scene holds enough of them.
     share = scanner.cascade.pass_rates[:, 1].prod(dtype=float) + 1e-12
-    side = scanner.kind.cell * scanner.kind.stride * np.sqrt(3 * most / share)
+    side = scanner.kind.cell * scanner.kind.stride * np.sqrt(most / share)
     patches, total = [], 0
     for index in rng.permutation(len(scenes)):
         scene = scenes[index].mirrored() if rng.random() < 0.5 else scenes[index]
@@ -120,13 +120,28 @@ def false_alarms(
         overlaps = iou(scanner.boxes(hits).reshape(-1, 4), scene.boxes).max(axis=1, initial=0)
         is_false = (overlaps.reshape(-1, len(scanner.parts)) < _BACKGROUND_IOU).all(axis=1)
         chosen = rng.permutation(np.flatnonzero(is_false))[: min(most, count - total)]
-        maps = np.zeros((len(chosen), 2, 3))
-        maps[:, 0, 0] = maps[:, 1, 1] = hits.steps[chosen]
-        maps[:, :, 2] = hits.corners[chosen]
-        patches.append(_cut(scanner, picture, maps))
+        patches.append(_cut(scanner, picture, _maps(hits, chosen)))
         if (total := total + len(chosen)) >= count:
             break
     return _joined(scanner, patches)
+
+
+def best_windows(scanner: Scanner, scenes: Sequence[Scene]) -> Array:
+    """For each object that the cascade finds, the window that scores highest."""
+    patches, height = [], scanner.object_size[1]
+    for scene in scenes:
+        picture = scene.picture()
+        for zone in zones_near(scene.objects(height), 0.25, 1.3):
+            hits = scanner.find(picture, zone[None], height)
+            patches.append(_cut(scanner, picture, _maps(hits, np.argsort(hits.scores)[-1:])))
+    return _joined(scanner, patches)
+
+
+def _maps(hits: Hits, rows: Array) -> Array:
+    maps = np.zeros((len(rows), 2, 3))
+    maps[:, 0, 0] = maps[:, 1, 1] = hits.steps[rows]
+    maps[:, :, 2] = hits.corners[rows]
+    return maps
 
 
 def _cut(scanner: Scanner, picture: Raster, maps: Array) -> Array:

@@ -13,13 +13,15 @@ from streamface_cascade.scanner import Scanner
 from streamface_cascade.training.boosting import Binning, boosted_trees
 from streamface_cascade.training.dictionary import random_fragments
 from streamface_cascade.training.haar_features import random_haar_features
-from streamface_cascade.training.scenes import Scene, false_alarms, object_patches
+from streamface_cascade.training.scenes import Scene, best_windows, false_alarms, object_patches
 from streamface_vision.training import Checkpoint, progress, say
 
 _BACKGROUND_RATE = 0.5
 _FEWEST_FALSE_ALARMS = 50
 _MOST_TREES = 200
 _PATCHES_AT_ONCE = 1024
+_ROUNDING = 1e-4
+"""It must not fail the windows that stand on a threshold."""
 
 
 class Schedule(NamedTuple):
@@ -75,6 +77,25 @@ def grow(
     return scanner
 
 
+def pruned(scanner: Scanner, held_out: Sequence[Scene], share: float) -> Scanner:
+    """With thresholds raised until this share of the objects lose their best window.
+
+    Training keeps nearly all windows on an object, but one is enough to find it. The rest, and
+    background like them, are most of a scan's work.
+    """
+    cascade, patches = scanner.cascade, best_windows(scanner, held_out)
+    if not len(patches):
+        return scanner
+    thresholds, count = cascade.thresholds.copy(), len(patches)
+    for stage in range(len(cascade)):
+        so_far = replace(scanner, cascade=replace(cascade, thresholds=thresholds[: stage + 1]))
+        scores = np.sort(_scores(so_far, patches))
+        # Half of the loss goes to the first quarter of the stages, where it saves the most.
+        lost = int(count * share * np.sqrt((stage + 1) / len(cascade)))
+        thresholds[stage] = max(thresholds[stage], scores[lost] - _ROUNDING)
+    return replace(scanner, cascade=replace(cascade, thresholds=thresholds))
+
+
 def _next_stage(
     scanner: Scanner,
     objects: Array,
@@ -119,8 +140,7 @@ def _threshold(scores: Array, signs: Array, keep: float) -> float:
         for sign, lost in ((1, 1 - keep), (0, 2 * (1 - keep)))
         if (signs == sign).any()
     )
-    # Rounding must not fail the windows that stand on the threshold.
-    return float(lowest) - 1e-4
+    return float(lowest) - _ROUNDING
 
 
 def _stacked(scanner: Scanner, patches: Array) -> Iterator[tuple[Array, Array]]:
