@@ -15,6 +15,9 @@ Size = tuple[int, int]
 """Width and height, in pixels."""
 View = TypeVar("View")
 
+_INVERSE = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+_LARGEST_STEP = 1.5
+"""A patch that would step over more pixels than this is cut from a smaller copy."""
 _RED_AND_BLUE_WEIGHTS = {
     "bt601": (0.299, 0.114),
     "bt709": (0.2126, 0.0722),
@@ -117,31 +120,28 @@ class Raster:
         maps = np.zeros((len(boxes), 2, 3))
         maps[:, 0, 0], maps[:, 1, 1] = boxes[:, 2] / width, boxes[:, 3] / height
         maps[:, :, 2] = boxes[:, :2]
-        stacks = [
-            np.concatenate([self._warped(plane, to_picture, size) for to_picture in maps])
-            for plane in range(len(self.planes))
-        ]
-        return self._to_rgb(stacks).reshape(-1, height, width, 3)
+        return self.warped(maps, size)
 
     def warped(self, to_picture: Array, size: Size) -> Array:
-        """An RGB patch, given the 2 x 3 affine map from its coordinates to the picture's."""
-        return self._to_rgb([self._warped(i, to_picture, size) for i in range(len(self.planes))])
-
-    def _warped(self, plane: int, to_picture: Array, size: Size) -> Array:
-        (a, b, x), (c, d, y) = to_picture.tolist()
-        step = abs(a * d - b * c) ** 0.5
-        shrink, halvings = (2 if plane else 1), 0
-        while step >= 1.5 * shrink:
-            shrink, halvings = shrink * 2, halvings + 1
+        """RGB patches, given N x 2 x 3 affine maps from their coordinates to the picture's."""
+        (width, height), count = size, len(to_picture)
+        maps = to_picture.copy()
         # OpenCV counts from pixel centres, and boxes from pixel corners.
-        x, y = x + (a + b - shrink) / 2, y + (c + d - shrink) / 2
-        return cv2.warpAffine(
-            self._halved(plane, halvings),
-            np.array([[a, b, x], [c, d, y]]) / shrink,
-            size,
-            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderValue=0 if self.is_rgb else self.colour.black[plane],
-        )
+        maps[..., 2] += (maps[..., 0] + maps[..., 1]) / 2
+        steps = np.abs(maps[:, 0, 0] * maps[:, 1, 1] - maps[:, 0, 1] * maps[:, 1, 0]) ** 0.5
+        octaves = np.log2(np.maximum(steps, 1) / _LARGEST_STEP * 2).astype(int)
+        stacks = []
+        for number, plane in enumerate(self.planes):
+            is_chroma = number > 0
+            halvings = np.maximum(octaves - is_chroma, 0)
+            scaled = maps / 2.0 ** (halvings + is_chroma)[:, None, None] - (0, 0, 0.5)
+            levels = {times: self._halved(number, times) for times in set(halvings.tolist())}
+            black = 0 if self.is_rgb else self.colour.black[number]
+            stack = np.empty((count, height, width, *plane.shape[2:]), np.uint8)
+            for patch, to_level, times in zip(stack, scaled, halvings.tolist(), strict=True):
+                cv2.warpAffine(levels[times], to_level, size, patch, _INVERSE, borderValue=black)
+            stacks.append(stack.reshape(count * height, width, -1))
+        return self._to_rgb(stacks).reshape(count, height, width, 3)
 
     def _halved(self, plane: int, times: int) -> Array:
         """Exact halving is OpenCV's fastest way to shrink without aliasing."""

@@ -38,7 +38,7 @@ class Network:
 
 def load_network(path: Path, provider: str = CPU, threads: int = 1, kind: str = "") -> Network:
     """`kind` is what the file must say that it is, if it is one of ours."""
-    network = _cached(path.resolve(), path.stat().st_mtime_ns, provider, threads)
+    network = _cached(path.absolute(), path.stat().st_mtime_ns, provider, threads)
     if kind:
         said = network.session.get_modelmeta().custom_metadata_map
         if said.get(KIND_KEY) != kind:

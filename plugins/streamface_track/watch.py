@@ -3,12 +3,14 @@
 import cv2
 import numpy as np
 
-from streamface import Array, Detections, Frame, Search, Stage, option
+from streamface import Array, Detections, Frame, Search, Stage, iou, option
 from streamface_track.tracker import Tracked
 from streamface_vision.camera import Camera, thumbnail
 
 _NOWHERE = np.empty((0, 4))
 _NEIGHBOURHOOD = np.ones((9, 9), np.uint8)
+_SAME_FACE = 0.6
+"""A candidate with this IoU with an expected box would only be confirmed twice."""
 _MOST_REGIONS = 4
 _MOST_OF_THE_FRAME = 0.5
 
@@ -72,4 +74,7 @@ class AddExpected(Stage):
     """Adds the boxes where known faces should be to the candidates, to be confirmed."""
 
     def process(self, candidates: Detections, search: Search) -> Detections:
+        if len(candidates) and len(search.expected):
+            overlaps = iou(candidates.boxes, search.expected.boxes).max(axis=1)
+            candidates = candidates[overlaps < _SAME_FACE]
         return Detections.concatenate([search.expected, candidates])

@@ -50,7 +50,7 @@ def _move(before: Array, after: Array, size: Size) -> Move:
     if difference < _STILL_DIFFERENCE:
         return Move()
     old, new = (cv2.resize(each, _MOTION_SIZE).astype(np.float32) for each in (before, after))
-    (x, y), _ = cv2.phaseCorrelate(old - old.mean(), new - new.mean(), _WINDOW)
+    (x, y), _ = cv2.phaseCorrelate(old - cv2.mean(old)[0], new - cv2.mean(new)[0], _WINDOW)
     x, y = x / _MOTION_SIZE[0], y / _MOTION_SIZE[1]
     # One person crossing a still scene can win the correlation, but explains less of the change.
     shifted = _overlap(before, after, x, y) if max(abs(x), abs(y)) < 0.3 else (before, after)
@@ -76,7 +76,7 @@ def _difference(first: Array, second: Array) -> float:
 
 
 def _correlation(first: Array, second: Array) -> float:
-    a, b = (
-        each.astype(np.float32).ravel() - each.mean(dtype=np.float32) for each in (first, second)
-    )
-    return float(a @ b / (np.sqrt((a @ a) * (b @ b)) + 1e-6))
+    """From the spread of the difference, which OpenCV finds without a copy in floats."""
+    difference = cv2.subtract(first, second, dtype=cv2.CV_16S)
+    a, b, apart = (cv2.meanStdDev(each)[1].item() for each in (first, second, difference))
+    return float((a * a + b * b - apart * apart) / (2 * a * b + 1e-6))

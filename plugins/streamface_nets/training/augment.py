@@ -25,7 +25,7 @@ def filmed(
     steps = np.array([step * stretch, step / stretch])
     linear = np.array([[mirror * cos(tilt), -sin(tilt)], [mirror * sin(tilt), cos(tilt)]]) * steps
     origin = middle - linear.sum(axis=1) * side / 2
-    patch = photo.warped(np.column_stack([linear, origin]), (side, side))
+    patch = photo.warped(np.column_stack([linear, origin])[None], (side, side))[0]
     # A face is an ellipse, so its tilted box grows less than the box of a tilted rectangle.
     inverse = (linear / steps**2).T
     sizes = np.sqrt(boxes[:, 2:] ** 2 @ (inverse**2).T)
