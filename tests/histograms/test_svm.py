@@ -10,7 +10,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 import streamface
 from streamface import Detections, Frame, Search, StreamfaceError, iou
-from streamface_histograms import Windows, machine
+from streamface.testing import check_stage, run_stage
+from streamface_histograms import EdgeHistograms, Svm, Windows, machine
 
 CHAIN = {
     "skin": {"use": "skin-ycgcr"},
@@ -45,6 +46,12 @@ def test_it_verifies_the_scanning_networks_boxes(portrait, portrait_face):
     found = found_in(portrait, stages, verify={"threshold": 0.3})
     assert iou(found.boxes, portrait_face[None]).max() > 0.6
     assert len(found) < len(found_in(portrait, {"scan": stages["scan"]}))
+
+
+def test_it_keeps_the_stage_contract(portrait, portrait_face):
+    frames = [portrait] * 3
+    boxes = [Detections([portrait_face]), Detections(), Detections([[500, -9, 40, 0]])]
+    check_stage(Svm(), frames, features=run_stage(EdgeHistograms(), frames, candidates=boxes))
 
 
 def test_features_of_another_layout_are_refused(portrait):
