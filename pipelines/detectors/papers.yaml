@@ -5,6 +5,6 @@ stages:
   skin: {use: skin-ycgcr, size: 192}
   regions: {use: skin-regions, min_face: $min_face}
   features: {use: edge-histograms}
-  verify: {use: svm}
+  verify: {use: svm, threshold: 0.003}
   follow: {use: add-expected}
-  confirm: {use: combined-cascade, min_face: $min_face, min_score: $min_score, reach: 0.25}
+  confirm: {use: combined-cascade, min_face: $min_face, min_score: $min_score, reach: 0.2}

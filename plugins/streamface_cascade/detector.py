@@ -68,7 +68,7 @@ class Detector:
             for name in ("window", "object_size", "parts", "scale_step"):
                 arrays[f"{method}_{name}"] = getattr(scanner, name)
         settings = {"label": self.label, "geometry": self.geometry, "rule": self.rule}
-        save_model(path, _KIND, {**arrays, **settings})  # type: ignore[dict-item]
+        save_model(path, _KIND, {**arrays, **settings})
 
 
 def load_detector(path: Path, method: Method, label: str | None = None) -> Detector:

@@ -1,17 +1,15 @@
 """The scanner's inner loops: feature values, and a cascade run over windows.
 
 `planes` is flat, and a window is the index of its top-left value, so neighbouring windows read
-neighbouring values. Indices are unsigned, which spares Numba's test for negative ones and lets
-LLVM vectorise. Planes of bytes are distance transforms; all others are integral images.
+neighbouring values. Planes of bytes are distance transforms; all others are integral images.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import uint64
 
 from streamface import Array
-from streamface_cascade.compiled import inlined, kernel
+from streamface_cascade.compiled import inlined, kernel, uint64
 
 FRAGMENT_POINTS = 8
 DISTANCE_UNITS = 8
@@ -91,7 +89,7 @@ def _fragment(reader: Reader, node: int, at: int) -> Any:
         for right in range(-reach, reach + 1):
             moved, total = uint64(np.int64(at) + down * row + right), 0
             for point in range(FRAGMENT_POINTS):
-                total += np.int32(planes[moved + offsets[node, point]])
+                total += np.int32(planes[moved + offsets[node, point]])  # type: ignore[assignment]
             # One key orders by distance, and equal distances by displacement.
             best = min(best, total << 8 | (down * down + right * right))
     chamfer = np.float32(best >> 8) / np.float32(FRAGMENT_POINTS * DISTANCE_UNITS)
@@ -124,7 +122,7 @@ def _normalise(reader: Reader, start: int, length: int, gains: Array) -> None:
 def respond(reader: Reader, windows: Array) -> Array:
     """The value of each feature (columns) in each window (rows)."""
     values = np.empty((len(windows), len(reader.offsets)), np.float32)
-    gains, has_third = np.ones((3, 1), np.float32), reader.weights[:, 2].any()
+    gains, has_third = np.ones((3, 1), np.float32), bool(reader.weights[:, 2].any())
     for window in range(len(windows)):
         at = uint64(windows[window])
         if reader.planes.itemsize > 1:
@@ -202,7 +200,7 @@ def scan(
     gains, scores = np.ones((3, _RUN), np.float32), np.zeros(_RUN, np.float32)
     alive, places = np.empty(_RUN, np.uint32), np.empty(_RUN, np.int32)
     depths, stages = np.empty(_RUN, np.int16), len(trees.thresholds)
-    is_haar, has_third = reader.planes.itemsize > 1, reader.weights[:, 2].any()
+    is_haar, has_third = reader.planes.itemsize > 1, bool(reader.weights[:, 2].any())
     greatest_gain = np.float32(1 / (least_contrast * reader.area) if is_haar else np.inf)
 
     for run in range(0, len(allowed), _RUN):

@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from numba import uint64
 
 from streamface import Array, Size
-from streamface_cascade.compiled import inlined, kernel
+from streamface_cascade.compiled import inlined, kernel, uint64
 from streamface_cascade.kernels import DISTANCE_UNITS
 
 GREY, SQUARES, TILTED = 0, 1, 2

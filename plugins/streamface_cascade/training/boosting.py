@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
 
 from streamface import Array
 from streamface_cascade.cascade import FeatureTable, Tree
-from streamface_cascade.compiled import kernel
+from streamface_cascade.compiled import kernel, uint64
 
 _BINS = 64
 _SAMPLES_A_TREE = 16_000

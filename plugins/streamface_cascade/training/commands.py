@@ -25,7 +25,7 @@ _HELD_OUT_SHARE = 0.15
 _MOST_HELD_OUT = 400
 
 
-def _setting(name: str, kind: click.ParamType, about: str) -> click.Option:
+def _setting(name: str, kind: click.IntRange | click.FloatRange, about: str) -> click.Option:
     default = getattr(Recipe, name.replace("-", "_"))
     return click.Option([f"--{name}"], type=kind, default=default, show_default=True, help=about)
 

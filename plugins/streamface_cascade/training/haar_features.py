@@ -16,7 +16,7 @@ Rectangle = tuple[int, int, int, int]
 def random_haar_features(
     scanner: Scanner, _objects: Array, rng: np.random.Generator
 ) -> FeatureTable:
-    """Each is the mean of one rectangle less that of another, or the mean of one alone."""
+    """Each is the mean of one rectangle less that of another, or one's mean gradient alone."""
     border = scanner.kind.border
     room = np.subtract(scanner.cells, 2 * border)
     taps, weights = np.zeros((_COUNT, TAPS, 3), np.int16), np.zeros((_COUNT, 4), np.float32)
@@ -26,7 +26,8 @@ def random_haar_features(
         pair = _pair(room, rng)
         planes = [plane, plane]
         signs = [1, -1]
-        if plane != GREY:
+        # Brightness and hue count only as differences, which the light changes little.
+        if plane == GRADIENT or plane in ORIENTATIONS:
             chance = rng.random()
             if chance < 0.35:
                 signs = [1, 0]

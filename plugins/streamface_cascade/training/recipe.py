@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -93,14 +94,17 @@ def train(
         checkpoints.append(Checkpoint(output, (name, recipe.colour, settings)))
         scanners[name] = grow(blank, scenes, held_out, schedule, checkpoints[-1])
     if recipe.prune:
-        scanners["haar"] = pruned(scanners["haar"], held_out, recipe.prune)
+        scanners["haar"] = pruned(scanners["haar"], held_out, recipe.prune, recipe.seed)
     geometry = Geometry(recipe.reach, recipe.scales)
     detector = tuned(Detector(label, scanners, {}, geometry), held_out, recipe.branches)
 
     model = output.with_suffix(".npz")
     detector.save(model)
     options = {"model": model, "min_face": "$min_face", "min_score": "$min_score"}
-    stages = {"watch": {"use": "watch"}, "confirm": {"use": f"{recipe.method}-cascade", **options}}
+    stages: dict[str, dict[str, Any]] = {
+        "watch": {"use": "watch"},
+        "confirm": {"use": f"{recipe.method}-cascade", **options},
+    }
     write_detector(
         output, stages, f"Finds '{label}'. From streamface train {recipe.method}-cascade."
     )

@@ -18,7 +18,7 @@ _LEAST_SCENES = 300
 """False alarms are gathered from this many pictures or more, so that they are varied."""
 _MINING_STEP = 1.2
 _TILT = 0.07
-_GREY_SHARE = 0.2
+_GREY_SHARE, _TINTED_SHARE = 0.4, 0.25
 _FULL_RANGE = Colour(full_range=True)
 
 
@@ -58,8 +58,8 @@ class Scene:
         chance, (grey, *chroma) = rng.random(), self.planes
         if chance < _GREY_SHARE:
             return replace(self, planes=(grey, *(np.full_like(each, 128) for each in chroma)))
-        if chance < 2 * _GREY_SHARE:
-            tinted = (cv2.addWeighted(each, 1, each, 0, rng.normal(0, 6)) for each in chroma)
+        if chance < _GREY_SHARE + _TINTED_SHARE:
+            tinted = (cv2.addWeighted(each, 1, each, 0, rng.normal(0, 11)) for each in chroma)
             return replace(self, planes=(grey, *tinted))
         return self
 
@@ -126,11 +126,11 @@ def false_alarms(
     return _joined(scanner, patches)
 
 
-def best_windows(scanner: Scanner, scenes: Sequence[Scene]) -> Array:
+def best_windows(scanner: Scanner, scenes: Sequence[Scene], rng: np.random.Generator) -> Array:
     """For each object that the cascade finds, the window that scores highest."""
     patches, height = [], scanner.object_size[1]
     for scene in scenes:
-        picture = scene.picture()
+        picture = scene.relit(rng).picture()
         for zone in zones_near(scene.objects(height), 0.25, 1.3):
             hits = scanner.find(picture, zone[None], height)
             patches.append(_cut(scanner, picture, _maps(hits, np.argsort(hits.scores)[-1:])))

@@ -77,13 +77,13 @@ def grow(
     return scanner
 
 
-def pruned(scanner: Scanner, held_out: Sequence[Scene], share: float) -> Scanner:
+def pruned(scanner: Scanner, held_out: Sequence[Scene], share: float, seed: int) -> Scanner:
     """With thresholds raised until this share of the objects lose their best window.
 
     Training keeps nearly all windows on an object, but one is enough to find it. The rest, and
     background like them, are most of a scan's work.
     """
-    cascade, patches = scanner.cascade, best_windows(scanner, held_out)
+    cascade, patches = scanner.cascade, best_windows(scanner, held_out, np.random.default_rng(seed))
     if not len(patches):
         return scanner
     thresholds, count = cascade.thresholds.copy(), len(patches)
@@ -106,7 +106,9 @@ def _next_stage(
 ) -> tuple[Scanner, Array] | None:
     """The scanner with one more stage, and the background that passes that too."""
     patches = np.concatenate([objects, background, checks])
-    signs = np.repeat(np.float32([1, -1, 0]), [len(objects), len(background), len(checks)])
+    signs = np.repeat(
+        np.array([1, -1, 0], np.float32), [len(objects), len(background), len(checks)]
+    )
     scores = _scores(scanner, patches)
     patches, signs, scores = (each[np.isfinite(scores)] for each in (patches, signs, scores))
     if (signs < 0).sum() < _FEWEST_FALSE_ALARMS:

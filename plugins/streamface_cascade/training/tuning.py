@@ -62,7 +62,7 @@ def _judged(
 def _fitted(evidence: Array, hits: Array) -> Array:
     """Log-odds as weights and a bias. More evidence never lowers a score."""
     if not len(hits):
-        return np.r_[np.ones(evidence.shape[1]), 0]
+        return np.append(np.ones(evidence.shape[1]), 0)
     spread = evidence.std(axis=0) + 1e-3
     # A hit and a miss past the extremes keep the fit finite and rising on few, clean examples.
     ends = [evidence.max(axis=0) + spread, evidence.min(axis=0) - spread]
@@ -71,7 +71,7 @@ def _fitted(evidence: Array, hits: Array) -> Array:
     while True:
         fit = LogisticRegression(max_iter=1000).fit(scaled * used, hits)
         if (fit.coef_[0] >= 0).all():
-            return np.r_[fit.coef_[0] / spread, fit.intercept_]
+            return np.append(fit.coef_[0] / spread, fit.intercept_)
         used[fit.coef_[0].argmin()] = False
 
 

@@ -40,12 +40,12 @@ def _mosaics(crops: Array, is_car: Array, rng: np.random.Generator) -> list[Scen
     order = np.concatenate([rng.permutation(len(crops)) for _ in range(_SHUFFLES)])
     scenes = []
     for chosen in order[: len(order) - len(order) % (_ACROSS * _DOWN)].reshape(-1, _DOWN, _ACROSS):
-        sums = np.zeros((2, _DOWN * HEIGHT + 2 * _FEATHER, _ACROSS * WIDTH + 2 * _FEATHER))
+        sums: Array = np.zeros((2, _DOWN * HEIGHT + 2 * _FEATHER, _ACROSS * WIDTH + 2 * _FEATHER))
         boxes = []
         for (row, column), crop in np.ndenumerate(chosen):
             x, y = column * WIDTH, row * HEIGHT
             padded = np.pad(crops[crop], _FEATHER, mode="reflect")
-            sums[:, y : y + len(fade), x : x + fade.shape[1]] += padded * fade, fade
+            sums[:, y : y + len(fade), x : x + fade.shape[1]] += np.stack([padded * fade, fade])
             boxes += [(x + _FEATHER, y + _FEATHER, WIDTH, HEIGHT)] * int(is_car[crop])
         grey = (sums[0] / sums[1]).round().astype(np.uint8)
         neutral = np.full_like(cv2.pyrDown(grey), 128)
