@@ -4,4 +4,4 @@ stages:
   watch: {use: watch}
   scan: {use: scan-net, min_face: $min_face}
   follow: {use: add-expected}
-  verify: {use: verify-net, min_face: $min_face, min_score: $min_score, trust: 1.5}
+  verify: {use: verify-net, min_face: $min_face, min_score: $min_score, trust: 1.2}

@@ -4,18 +4,23 @@ from pathlib import Path
 
 import numpy as np
 
-from streamface import NO_TRACK, Array, Detections, Frame, Search, Stage, option
+from streamface import NO_TRACK, Array, Detections, Frame, Search, Stage, area, intersection, option
 from streamface_nets.geometry import CROP_SIDE, crop_windows, face_size, from_offsets
 from streamface_nets.scanning import scan
 from streamface_nets.sessions import CPU, load_network
-from streamface_vision.boxes import centres, smallest_face, suppress
+from streamface_vision.boxes import centres, grown, smallest_face, suppress
 from streamface_vision.scoring import sigmoid
 
 MODELS = Path(__file__).parent / "models"
 SIZE_TOLERANCE = 0.75
 """Faces a little under `min_face` are kept, since a box's height is only an estimate."""
 _BATCH = 64
-_WORTH_A_SECOND_LOOK = 0.02
+_FURTHER_LOOKS = ((1.15, True), (1.3, False))
+"""Each one's zoom, and whether it is mirrored."""
+_HOPELESS, _BEYOND_DOUBT = -4.5, 3
+_PART_SHARE = 0.85
+_CAUTION = 0.6
+"""Scales the log odds, which are too sure of themselves outside the training photos."""
 
 
 class NetworkStage(Stage):
@@ -38,7 +43,10 @@ class ScanNet(NetworkStage):
     model: Path = option(MODELS / "scan.onnx", "From `streamface train scan-net`.")
     detail: float = option(12, "Pixels to which the smallest face is scaled.", ge=8, le=28)
     levels: int = option(1, "Pyramid levels for each halving of size.", ge=1, le=4)
-    threshold: float = option(0.2, "The lowest score proposed.", gt=0, lt=1)
+    threshold: float = option(0.19, "The lowest score proposed in a photo.", gt=0, lt=1)
+    video_threshold: float = option(
+        0.28, "The same in video, where a face has many chances.", gt=0, lt=1
+    )
 
     def open(self) -> None:
         self._network = load_network(self.model, self.provider, self.threads, "scan")
@@ -47,10 +55,9 @@ class ScanNet(NetworkStage):
         if search and not len(search.regions):
             return Detections()
         smallest = smallest_face(self.min_face, frame.size)
+        threshold = self.threshold if frame.still else self.video_threshold
         regions = search.regions if search else None
-        found = scan(
-            self._network, frame, self.detail / smallest, self.threshold, regions, self.levels
-        )
+        found = scan(self._network, frame, self.detail / smallest, threshold, regions, self.levels)
         return found[found.boxes[:, 3] >= 0.9 * SIZE_TOLERANCE * smallest]
 
 
@@ -58,9 +65,10 @@ class VerifyNet(NetworkStage):
     """Scores each candidate with a network, and corrects its box by up to a third of its size."""
 
     model: Path = option(MODELS / "verify.onnx", "From `streamface train verify-net`.")
-    min_score: float = option(0.6, "The lowest score reported.", ge=0, le=1)
-    second_look: bool = option(False, "Look again at the corrected box, mirrored, and average.")
+    min_score: float = option(0.77, "The lowest score reported.", ge=0, le=1)
+    thorough: bool = option(False, "Look twice more at likely faces, from further back.")
     trust: float = option(0, "The weight of a new candidate's own score, as log odds.", ge=0, le=4)
+    loyalty: float = option(1, "Log odds in favour of a face that is already tracked.", ge=0, le=4)
     label: str = option("face", "What to call what it finds.")
 
     def open(self) -> None:
@@ -69,18 +77,24 @@ class VerifyNet(NetworkStage):
     def process(self, frame: Frame, candidates: Detections) -> Detections:
         if not len(candidates):
             return candidates
-        logits, boxes = self._look(frame, candidates.boxes)
-        if self.second_look and len(
-            again := np.flatnonzero(sigmoid(logits) > _WORTH_A_SECOND_LOOK)
-        ):
-            more_logits, boxes[again] = self._look(frame, boxes[again], mirrored=True)
-            logits[again] = (logits[again] + more_logits) / 2
         # A known face's score is this stage's own last answer, which must not feed on itself.
-        before = np.where(candidates.tracks == NO_TRACK, candidates.scores.clip(0.01, 0.99), 0.5)
-        scores = sigmoid(logits + self.trust * np.log(before / (1 - before)))
+        is_known = candidates.tracks != NO_TRACK
+        before = candidates.scores.clip(0.01, 0.99)
+        prior = np.where(is_known, self.loyalty, self.trust * np.log(before / (1 - before)))
+        logits, boxes = self._look(frame, candidates.boxes)
+        if self.thorough:
+            again = (logits + prior > _HOPELESS) & ~(is_known & (logits > _BEYOND_DOUBT))
+            if again.any():
+                looks = [
+                    self._look(frame, grown(boxes[again], zoom), flip)
+                    for zoom, flip in _FURTHER_LOOKS
+                ]
+                logits[again] = np.mean([logits[again], *(each[0] for each in looks)], axis=0)
+                boxes[again] = np.mean([boxes[again], *(each[1] for each in looks)], axis=0)
+        scores = sigmoid(_CAUTION * (logits + prior))
         smallest = SIZE_TOLERANCE * smallest_face(self.min_face, frame.size)
         kept = (scores >= self.min_score) & (boxes[:, 3] >= smallest)
-        return suppress(Detections(boxes[kept], scores[kept], self.label), 0.35)
+        return _without_parts(suppress(Detections(boxes[kept], scores[kept], self.label), 0.38))
 
     def _look(self, frame: Frame, boxes: Array, mirrored: bool = False) -> tuple[Array, Array]:
         windows, answers = crop_windows(boxes), []
@@ -90,3 +104,11 @@ class VerifyNet(NetworkStage):
         said = np.concatenate(answers).astype(np.float64)
         said[:, 1] *= -1 if mirrored else 1
         return said[:, 0], from_offsets(said[:, 1:], centres(boxes), face_size(boxes)[:, None])
+
+
+def _without_parts(found: Detections) -> Detections:
+    """Seen close up, a mouth or an ear can pass for a face. The boxes come best first."""
+    if len(found) < 2:
+        return found
+    inside = intersection(found.boxes, found.boxes) > _PART_SHARE * area(found.boxes)[:, None]
+    return found[~np.tril(inside, -1).any(axis=1)]

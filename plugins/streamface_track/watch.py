@@ -22,7 +22,7 @@ class Watch(Stage):
     can be followed, so every frame is scanned in full.
     """
 
-    every: float = option(1 / 6, "Seconds between scans of what changed; 0 for every frame.", ge=0)
+    every: float = option(0.2, "Seconds between scans of what changed; 0 for every frame.", ge=0)
     full_every: float = option(1.0, "Seconds between scans of the whole frame.", ge=0)
     change: int = option(10, "Grey levels by which a spot must change to be scanned.", ge=0, le=255)
     retry: float = option(0.3, "Seconds for which a missed face is still looked for.", ge=0)

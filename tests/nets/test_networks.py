@@ -8,8 +8,9 @@ import pytest
 
 import streamface
 from streamface import Detections, Frame, Search, StreamfaceError, iou
-from streamface.testing import run_stage
+from streamface.testing import check_stage, run_stage
 from streamface_nets.stages import MODELS, ScanNet, VerifyNet
+from streamface_nets.yunet import Yunet
 
 BOTH = pytest.mark.parametrize("detector", ["fast", "accurate"])
 
@@ -98,6 +99,7 @@ def test_yunet_gives_a_box_and_five_landmarks(model, shared, portrait, portrait_
     yunet = streamface.load("yunet", model=shared / "data/peer-models" / model, min_face=20)
     found = yunet.detect(wide, "rgb")
     assert iou(only_box(found), portrait_face[None] + (700, 0, 0, 0)) > 0.7
+    check_stage(Yunet(model=shared / "data/peer-models" / model))
     left, top, right, bottom = found.xyxy[0]
     assert ((found.landmarks > (left, top)) & (found.landmarks < (right, bottom))).sum() == 10
 

@@ -68,8 +68,8 @@ def test_a_still_scene_is_scanned_once_a_second_and_a_change_within_a_fifth(port
         frame[400:440, 20:60] = 255
     searches = run_stage(Watch(), frames, known=[Detections()] * 40)
     scans = {i: each.regions for i, each in enumerate(searches) if len(each.regions)}
-    assert list(scans) == [0, 15, 30]
-    [[left, top, width, height]] = scans[15]
+    assert list(scans) == [0, 12, 30]
+    [[left, top, width, height]] = scans[12]
     assert left <= 20 < 60 <= left + width < 120
     assert 340 < top <= 400 < 440 <= top + height
 

@@ -54,7 +54,7 @@ def obstruct(patch: Array, face: Array, rng: Random) -> None:
 
 
 def _relit(patch: Array, rng: Random) -> Array:
-    saturation = 0 if rng.random() < 0.15 else rng.uniform(0.6, 1.3)
+    saturation = 0 if rng.random() < 0.35 else rng.uniform(0.6, 1.3)
     cast = 0.17 if rng.random() < 0.1 else 0.04 * bool(saturation)
     gain = rng.uniform(0.3, 0.7) if rng.random() < 0.08 else rng.uniform(0.75, 1.2)
     gains = np.array([[gain * exp(rng.gauss(0, cast))] for _ in range(3)])

@@ -18,6 +18,7 @@ from streamface_nets.training.loop import answers
 from streamface_nets.training.networks import Verifier
 from streamface_nets.training.photos import SMALLEST_FACE, Faces, Photo, sharpness
 from streamface_vision.boxes import around, centres
+from streamface_vision.datasets import in_grey
 from streamface_vision.training import progress
 
 FACES, ALARMS, NEAR_MISSES = 56, 66, 6
@@ -31,7 +32,9 @@ class VerifyLesson:
         self.network: nn.Module = Verifier()
         self._faces = Faces(photos)
         mined = [
-            _false_alarms(photo, scan_model) for photo in progress(photos, "Mining false alarms")
+            # Without colour the scan errs elsewhere, so every third photo is mined in grey.
+            _false_alarms(photo, scan_model, grey=number % 3 == 0)
+            for number, photo in enumerate(progress(photos, "Mining false alarms"))
         ]
         self._photos = [photo for photo, found in zip(photos, mined, strict=True) for _ in found]
         self._alarms = np.concatenate(mined)
@@ -98,10 +101,12 @@ def _jittered(photo: Photo, box: Array, spread: float, rng: Random) -> tuple[Arr
     return crop, boxes[0]
 
 
-def _false_alarms(photo: Photo, scan_model: Path) -> Array:
+def _false_alarms(photo: Photo, scan_model: Path, grey: bool) -> Array:
     """Rows of a box and its score."""
     network = load_network(scan_model, kind="scan")
-    found = scan(network, photo.frame, 0.55, 0.12, levels_per_octave=2)
+    found = scan(
+        network, in_grey(photo.frame) if grey else photo.frame, 0.55, 0.12, levels_per_octave=2
+    )
     photo.frame.forget_views()
     return np.column_stack([found.boxes, found.scores])[_is_wrong(found.boxes, photo)]
 
