@@ -7,6 +7,7 @@ from statistics import median
 import cv2
 from common import STREAMFACE, floor, in_turn, judged, parser, print_table, run, tool
 from detectors import run_peer, run_pipeline
+from threadpoolctl import threadpool_limits
 
 import streamface
 
@@ -78,6 +79,7 @@ def main() -> None:
     options = arguments.parse_args()
     options.work.mkdir(exist_ok=True)
     cv2.setNumThreads(1)
+    threadpool_limits(1)
     photos(options)
     commands(options)
 

@@ -11,6 +11,7 @@ from statistics import median
 
 import cv2
 from common import judged, parser, print_table, tool
+from threadpoolctl import threadpool_limits
 
 import streamface
 
@@ -86,6 +87,7 @@ def main() -> None:
     options = arguments.parse_args()
     options.work.mkdir(exist_ok=True)
     cv2.setNumThreads(1)
+    threadpool_limits(1)
     dev = options.shared / "data/faces/dev"
     photos, output = dev / "images", options.work / "found.jsonl"
 

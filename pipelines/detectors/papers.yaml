@@ -3,8 +3,8 @@ params: {min_face: null, min_score: null}
 stages:
   watch: {use: watch, every: 0.333333}
   skin: {use: skin-ycgcr, size: 192}
-  regions: {use: skin-regions, min_face: $min_face}
+  regions: {use: skin-regions, min_face: $min_face, share: 0.025}
   features: {use: edge-histograms}
-  verify: {use: svm, threshold: 0.003}
+  verify: {use: svm, threshold: 0.005}
   follow: {use: add-expected}
   confirm: {use: combined-cascade, min_face: $min_face, min_score: $min_score, reach: 0.2}

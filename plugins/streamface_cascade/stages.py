@@ -28,7 +28,7 @@ class _CascadeStage(Stage):
     min_face: float | None = option(
         None, "The least height sought, in pixels. By default 5% of the shorter side, or 20.", ge=8
     )
-    min_score: float = option(0.4, "The lowest score reported.", ge=0, le=1)
+    min_score: float = option(0.5, "The lowest score reported.", ge=0, le=1)
     scale_step: float | None = option(
         None, "The ratio between the sizes tried, if not the model's.", ge=1.02, le=2
     )

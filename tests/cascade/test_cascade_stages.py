@@ -22,7 +22,7 @@ def is_the_face(found, face):
 def test_the_face_is_found_in_any_light(portrait, portrait_face, detector, light):
     mix = np.full((3, 3), 1 / 3) if light == "grey" else np.diag(light)
     found = streamface.load(detector, min_face=60).detect(Frame((cv2.transform(portrait, mix),)))
-    assert is_the_face(found, portrait_face)
+    assert is_the_face(found[found.scores > 0.6], portrait_face)
 
 
 @pytest.mark.skipif(not ALT2.exists(), reason="needs Debian's opencv-data")
