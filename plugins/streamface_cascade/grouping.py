@@ -58,7 +58,7 @@ def grouped(scanner: Scanner, hits: Hits) -> Groups:
 def distinct(boxes: Array, scores: Array) -> Array:
     """Indices, best first, without boxes that cover much of a better one or lie in it."""
     order = np.argsort(-scores, kind="stable")
-    return order[np.unique(_leaders(boxes[order], _HIDDEN_SHARE, True))]
+    return np.asarray(order[np.unique(_leaders(boxes[order], _HIDDEN_SHARE, True))])
 
 
 @kernel

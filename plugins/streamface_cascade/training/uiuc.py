@@ -45,7 +45,7 @@ def _mosaics(crops: Array, is_car: Array, rng: np.random.Generator) -> list[Scen
         for (row, column), crop in np.ndenumerate(chosen):
             x, y = column * WIDTH, row * HEIGHT
             padded = np.pad(crops[crop], _FEATHER, mode="reflect")
-            sums[:, y : y + len(fade), x : x + fade.shape[1]] += np.stack([padded * fade, fade])
+            sums[:, y : y + len(fade), x : x + padded.shape[1]] += np.stack([padded * fade, fade])
             boxes += [(x + _FEATHER, y + _FEATHER, WIDTH, HEIGHT)] * int(is_car[crop])
         grey = (sums[0] / sums[1]).round().astype(np.uint8)
         neutral = np.full_like(cv2.pyrDown(grey), 128)
