@@ -16,6 +16,7 @@ from streamface.errors import StreamfaceError, UsageError
 from streamface.executor import Run
 from streamface.graph import Graph
 from streamface.jobs.job import Settings, check_paths, find_inputs, plan_job
+from streamface.jobs.threads import cap_library_threads
 from streamface.loader import build_graph, load_graph
 from streamface.raster import Array, Frame
 from streamface.registry import load_registry
@@ -51,6 +52,8 @@ class Pipeline:
 
     def __init__(self, graph: Graph, threads: int | None = None) -> None:
         self.graph, self._threads = graph, Settings(threads).threads_for_each_job
+        if threads:  # these settings are the whole process's, so only on request
+            cap_library_threads(threads)
         self._pushed: Run | None = None
         self._last_push: tuple[int, Fraction, float] | None = None
 

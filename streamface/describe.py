@@ -131,7 +131,7 @@ def json_schema(stages: Mapping[str, type[Stage]], pipelines: list[str]) -> dict
 def _stage_rule(stage: type[Stage]) -> dict[str, Any]:
     options = options_of(stage)
     properties = {
-        name: {"description": option.help, "anyOf": [option.schema(), _PARAMETER]}
+        name: {"description": option.help, **_or_parameter(option.schema())}
         for name, option in options.items()
     }
     wires = _WIRES | {"propertyNames": {"enum": list(ports_of(stage).inputs)}}
@@ -143,3 +143,14 @@ def _stage_rule(stage: type[Stage]) -> dict[str, Any]:
             "additionalProperties": False,
         },
     }
+
+
+def _or_parameter(schema: dict[str, Any]) -> dict[str, Any]:
+    """`$name` can stand for an option's value, or for any part of it."""
+    widened = dict(schema)
+    for key, inner in schema.items():
+        if key in ("anyOf", "prefixItems"):
+            widened[key] = [_or_parameter(each) for each in inner]
+        elif key in ("items", "additionalProperties") and isinstance(inner, dict):
+            widened[key] = _or_parameter(inner)
+    return widened if "anyOf" in schema else {"anyOf": [widened, _PARAMETER]}

@@ -48,15 +48,17 @@ class Option:
 
     def parse(self, value: object) -> Any:
         """The value in the option's type, or a ValueError that says what is allowed."""
-        from pydantic import ValidationError
+        from pydantic_core import ValidationError
 
+        if value is None:
+            return None
         if self.choices:
             by_text = {str(choice): choice for choice in self.choices}
             if str(value) not in by_text:
                 raise ValueError(f"{value!r} is not a choice. {choices(value, by_text)}")
             return by_text[str(value)]
         try:
-            return self._adapter.validate_python(value)
+            return self._validator.validate_python(value)
         except ValidationError as error:
             first = error.errors()[0]
             if place := ".".join(map(str, first["loc"])):
@@ -67,8 +69,17 @@ class Option:
         return dict(self._adapter.json_schema())
 
     @cached_property
+    def _validator(self) -> Any:
+        """Plain values need only pydantic's core; importing the rest slows start-up by a fifth."""
+        from pydantic_core import SchemaValidator
+
+        if self.kind not in _KIND_WORDS:
+            return self._adapter
+        schema: Any = {"type": self.kind.__name__, **self.limits}
+        return SchemaValidator(schema, {"allow_inf_nan": False, "coerce_numbers_to_str": True})
+
+    @cached_property
     def _adapter(self) -> Any:
-        # Imported late, because `--help` and stages left at their defaults do without it.
         from pydantic import ConfigDict, Field, TypeAdapter
 
         config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True, extra="forbid")

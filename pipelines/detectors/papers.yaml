@@ -1,7 +1,7 @@
 about: "The papers' chain: skin, face-shaped regions, histograms, an SVM and the combined cascade."
 params: {min_face: null, min_score: null}
 stages:
-  watch: {use: watch, every: 0.333333}
+  watch: {use: watch}
   skin: {use: skin-ycgcr, size: 192}
   regions: {use: skin-regions, min_face: $min_face, share: 0.025}
   features: {use: edge-histograms}

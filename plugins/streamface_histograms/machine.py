@@ -45,7 +45,7 @@ class Machine:
         return np.asarray(self.kernel(examples) @ self.weights + self.bias)
 
 
-def initial(objects: Array, others: Array, count: int, rng: np.random.Generator) -> Machine:
+def initial(objects: Array, others: Array, count: int, rng: "np.random.Generator") -> Machine:
     """Half of the vectors start at objects and half at background."""
     chosen = np.concatenate([rng.choice(side, count // 2) for side in (objects, others)])
     spread = rng.choice(others, 2000).var(axis=0).sum() / 2 + 1e-6
@@ -54,7 +54,7 @@ def initial(objects: Array, others: Array, count: int, rng: np.random.Generator)
 
 
 def fitted(
-    start: Machine, objects: Array, others: Array, passes: int, rng: np.random.Generator
+    start: Machine, objects: Array, others: Array, passes: int, rng: "np.random.Generator"
 ) -> Machine:
     """Adam on the squared hinge loss, with a quarter of each batch drawn from the objects."""
     machine = Machine(start.vectors.copy(), start.weights.copy(), start.bias.copy(), start.width)

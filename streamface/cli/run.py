@@ -1,5 +1,6 @@
 """`streamface run`."""
 
+import gc
 import signal
 import threading
 from collections.abc import Iterator
@@ -60,6 +61,7 @@ def run(
     graph = graph_from(pipeline, settings, plugins)
     job = plan_job(graph, inputs, outputs, Settings(**job_settings))
     cap_library_threads(job.settings.threads_for_each_job)
+    gc.freeze()  # what the imports made is never garbage, and walking it again takes time
     started = perf_counter()
     with _stopped_by_signals(job.stop), ShownProgress(job) as progress:
         outcome = run_job(job, progress)

@@ -1,12 +1,12 @@
 """Caps the threads of the libraries that have only a process-wide setting."""
 
 import os
-from functools import cache
+from functools import lru_cache
 
 import cv2
 
 
-@cache
+@lru_cache(maxsize=1)
 def cap_library_threads(threads: int) -> None:
     from threadpoolctl import threadpool_limits
 

@@ -72,7 +72,7 @@ def test_figures_agree_with_the_independent_scorer(shared):
 
 
 def test_pipelines_side_by_side_with_their_own_settings(cli, photo, portrait_face, tmp_path):
-    faces = [{"box": [*portrait_face], "tone": "II"}, {"box": [400, 400, 60, 60]}]
+    faces = [{"box": [*portrait_face], "tone": "II"}, {"box": [290, 0, 45, 45]}]
     (tmp_path / "truth.jsonl").write_text(json.dumps({"image": photo.name, "faces": faces}))
     scored = cli("eval", ".", "fast", "detect", "min_score=1", "--grey", "--plot", "curves.svg")
     header, _, *rows = (
