@@ -55,7 +55,7 @@ class Run:
             make = (special_steps or {}).get(node.name, usual_step)
             rehearse = partial(_rehearse, graph, node, context) if context.input.path else None
             self.steps[node.name] = make(node, replace(context, rehearse=rehearse))
-        self._source = graph.source and self.steps[graph.source.name]
+        self._source = self.steps[graph.source.name] if graph.source else None
         self._loops = graph.loops()
         self._handoffs: list[Handoff] = []
         self._source_error: Exception | None = None

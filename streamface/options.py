@@ -83,7 +83,8 @@ class Option:
         from pydantic import ConfigDict, Field, TypeAdapter
 
         config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True, extra="forbid")
-        return TypeAdapter(Annotated[self.type, Field(**self.limits)] | None, config=config)
+        limited: Any = Annotated[self.type, Field(**self.limits)]
+        return TypeAdapter(limited | None, config=config)
 
 
 @once_per_stage

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import MISSING, dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar, dataclass_transform
+from typing import Any, ClassVar, TypeVar, cast, dataclass_transform
 
 from streamface.context import Context, Input, Keyframe, Output, is_url, without_secrets
 from streamface.errors import StreamfaceError
@@ -177,4 +177,4 @@ class Sink(Stage):
 
 def once_per_stage(read: Callable[[type[Stage]], Read]) -> Callable[[type[Stage]], Read]:
     """`functools.cache`, whose own signature does not take these classes for hashable."""
-    return cache(read)
+    return cast(Callable[[type[Stage]], Read], cache(read))

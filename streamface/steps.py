@@ -110,7 +110,7 @@ class Step:
         return StageError(without_secrets(text))
 
     def _arguments(self, packet: Packet) -> dict[str, Any]:
-        arguments = {}
+        arguments: dict[str, Any] = {}
         for name, wires, many in self._inputs:
             values = [self._read(wire, packet) for wire in wires]
             if many:

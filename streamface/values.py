@@ -80,7 +80,7 @@ class Detections:
         """Cut to a frame of this size; boxes with no area left are dropped."""
         corners = self.xyxy.clip(0, size * 2)
         corners[:, 2:] -= corners[:, :2]
-        inside = (corners[:, 2:] > 0).all(axis=1)
+        inside = corners[:, 2:].min(axis=1) > 0
         cut = self.replace(boxes=corners)
         return cut if inside.all() else cut[inside]
 

@@ -14,6 +14,8 @@ from streamface_vision.scoring import sigmoid
 MODELS = Path(__file__).parent / "models"
 SIZE_TOLERANCE = 0.75
 """Faces a little under `min_face` are kept, since a box's height is only an estimate."""
+_GREY_DETAIL = 15
+"""Without colour, the scan needs more pixels to tell a face."""
 _BATCH = 64
 _FURTHER_LOOKS = ((1.15, True), (1.3, False))
 """Each one's zoom, and whether it is mirrored."""
@@ -43,7 +45,7 @@ class ScanNet(NetworkStage):
     model: Path = option(MODELS / "scan.onnx", "From `streamface train scan-net`.")
     detail: float = option(12, "Pixels to which the smallest face is scaled.", ge=8, le=28)
     levels: int = option(1, "Pyramid levels for each halving of size.", ge=1, le=4)
-    threshold: float = option(0.19, "The lowest score proposed in a photo.", gt=0, lt=1)
+    threshold: float = option(0.2, "The lowest score proposed in a photo.", gt=0, lt=1)
     video_threshold: float = option(
         0.28, "The same in video, where a face has many chances.", gt=0, lt=1
     )
@@ -57,7 +59,10 @@ class ScanNet(NetworkStage):
         smallest = smallest_face(self.min_face, frame.size)
         threshold = self.threshold if frame.still else self.video_threshold
         regions = search.regions if search else None
-        found = scan(self._network, frame, self.detail / smallest, threshold, regions, self.levels)
+        scale = self.detail / smallest
+        if self.detail < _GREY_DETAIL and _is_grey(frame):
+            scale = _GREY_DETAIL / smallest
+        found = scan(self._network, frame, scale, threshold, regions, self.levels)
         return found[found.boxes[:, 3] >= 0.9 * SIZE_TOLERANCE * smallest]
 
 
@@ -106,9 +111,13 @@ class VerifyNet(NetworkStage):
         return said[:, 0], from_offsets(said[:, 1:], centres(boxes), face_size(boxes)[:, None])
 
 
+def _is_grey(frame: Frame) -> bool:
+    return bool(np.ptp(frame.rgb((24, 16)), axis=2).mean() < 3)
+
+
 def _without_parts(found: Detections) -> Detections:
     """Seen close up, a mouth or an ear can pass for a face. The boxes come best first."""
     if len(found) < 2:
         return found
     inside = intersection(found.boxes, found.boxes) > _PART_SHARE * area(found.boxes)[:, None]
-    return found[~np.tril(inside, -1).any(axis=1)]
+    return found[np.tril(inside, -1).sum(axis=1) == 0]

@@ -1,5 +1,6 @@
 """The `streamface` program."""
 
+import io
 import logging
 import os
 import sys
@@ -72,8 +73,8 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         status = program().main(arguments, "streamface", standalone_mode=False)
     except click.ClickException as error:
-        error.message = without_secrets(error.message)
-        error.show()
+        error.show(said := io.StringIO())
+        click.echo(without_secrets(said.getvalue()), err=True, nl=False)
         status = error.exit_code
     except (click.Abort, KeyboardInterrupt):
         status = 130
