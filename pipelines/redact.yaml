@@ -1,5 +1,5 @@
 about: Hides every face, and leaves out metadata that tells where and with what it was filmed.
-params: {detector: accurate, model: null, min_face: 20, min_score: 0.4, edits: null}
+params: {detector: accurate, model: null, min_face: 20, min_score: 0.38, edits: null}
 stages:
   video: {use: decode}
   faces:

@@ -2,6 +2,6 @@ about: The same networks, looking closer and more often, for small and hard face
 params: {min_face: null, min_score: null}
 stages:
   watch: {use: watch, every: 0.0666, change: 6}
-  scan: {use: scan-net, min_face: $min_face, detail: 17, levels: 2, threshold: 0.14, video_threshold: 0.2}
+  scan: {use: scan-net, min_face: $min_face, detail: 17, levels: 2, threshold: 0.14, video_threshold: 0.17}
   follow: {use: add-expected}
   verify: {use: verify-net, min_face: $min_face, min_score: $min_score, trust: 1, thorough: true}

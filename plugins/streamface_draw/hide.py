@@ -30,7 +30,7 @@ class Hide(Stage):
 
     style: Literal["blur", "mosaic", "solid"] = option("blur", "What takes a face's place.")
     shape: Literal["ellipse", "box"] = option("ellipse", "Either one covers the whole box.")
-    margin: float = option(0.35, "What to add on each side, as a share of the box.", ge=0, le=2)
+    margin: float = option(0.3, "What to add on each side, as a share of the box.", ge=0, le=2)
     cells: int = option(4, "How many patches of colour are left across a head.", ge=1, le=8)
 
     def open(self) -> None:

@@ -58,7 +58,7 @@ class Reach(Delayed):
     """
 
     delay: float = option(0.3, "Seconds to reach back before a sighting.", ge=0, le=10, fixed=True)
-    after: float = option(0.7, "Seconds to reach on after a sighting.", ge=0, le=60)
+    after: float = option(0.5, "Seconds to reach on after a sighting.", ge=0, le=60)
 
     def open(self) -> None:
         self._camera, self._now = Camera(), _Moment(0, 0, 0, np.zeros(2))

@@ -64,9 +64,8 @@ class Encoder:
         codec.thread_count = context.threads
         if low_latency:
             codec.gop_size = max(1, round(_LIVE_KEYFRAME_SECONDS * recording.rate))
-        is_default = (settings.codec, settings.preset) == ("h264", "veryfast")
-        if is_default and not low_latency and codec.width * codec.height > _LARGE_PIXELS:
-            codec.options["rc-lookahead"] = "5"  # of 10: each takes some 30 MB at 4K
+        elif settings.codec == "h264":
+            _balance_x264(codec, settings.preset)
         self._field_marker = None
         if recording.field_order and settings.codec == "h264" and codec.height % 4 == 0:
             codec.flags |= Flags.interlaced_dct | Flags.interlaced_me
@@ -143,8 +142,18 @@ def _options(settings: Settings, threads: int, low_latency: bool) -> dict[str, s
         options["tune"] = "zerolatency"
     if settings.codec == "hevc":
         return options | {"x265-params": f"log-level=none:info=0:pools={threads}"}
-    # A lookahead thread holds frames of its own, and the stages before us keep the cores busy.
-    return options | {"x264-params": "stitchable=1:sync-lookahead=0"}
+    return options | {"x264-params": "stitchable=1"}
+
+
+def _balance_x264(codec: Any, preset: Preset) -> None:
+    """Speed for ordinary frames, and memory for large ones: each that is held takes 30 MB at 4K."""
+    if codec.width * codec.height <= _LARGE_PIXELS:
+        # x264's own ratio. Its threads wait on each other, so only two in three are at work.
+        codec.thread_count += codec.thread_count // 2
+        return
+    codec.options["x264-params"] += ":sync-lookahead=0"
+    if preset == "veryfast":
+        codec.options["rc-lookahead"] = "5"  # of 10
 
 
 def _in_colour(picture: Raster, colour: Colour) -> Planes:
