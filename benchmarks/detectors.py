@@ -126,7 +126,8 @@ def main() -> None:
     scenes = sorted((options.shared / "data/backgrounds").iterdir())[::HELD_OUT_EVERY]
     for name in OURS[:2]:
         alarms = sum(
-            len(result.detections) > 0 for result in streamface.load(name).results(*scenes)
+            len(result.detections) > 0
+            for result in streamface.load("detect", detector=name).results(*scenes)
         )
         print(f"\n`{name}` finds something in {alarms} of {len(scenes)} held-out scenes.")
     if options.plot:

@@ -43,7 +43,7 @@ def film(options: argparse.Namespace, size: str, crowd: str) -> Path:
     picture, zoom, width = scene(options, CROWDS[crowd]), height / 1080, height * 16 // 18 * 2
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", 30, {"preset": "veryfast"})
-        stream.width, stream.height = width, height
+        stream.cctx.width, stream.cctx.height = width, height
         for index in range(FRAMES[size]):
             x, y = 160 + 120 * np.sin(index / 40), 90 + 50 * np.cos(index / 50)
             view = cv2.warpAffine(

@@ -6,7 +6,7 @@ import av
 
 with av.open(sys.argv[1]) as source:
     video = source.streams.video[0]
-    video.thread_type = "AUTO"
+    video.cctx.thread_type = "AUTO"
     if len(sys.argv) == 2:
         for _ in source.decode(video):
             pass
@@ -14,7 +14,11 @@ with av.open(sys.argv[1]) as source:
         with av.open(sys.argv[2], "w") as output:
             settings = {"preset": "veryfast", "crf": "20"}
             stream = output.add_stream("libx264", video.guessed_rate, settings)
-            stream.width, stream.height, stream.thread_type = video.width, video.height, "AUTO"
+            stream.cctx.width, stream.cctx.height, stream.cctx.thread_type = (
+                video.cctx.width,
+                video.cctx.height,
+                "AUTO",
+            )
             for frame in source.decode(video):
                 frame.pict_type = 0  # or the encoder would copy the input's choice of frame types
                 output.mux(stream.encode(frame))

@@ -26,7 +26,7 @@ def open_file(path: Path) -> InputContainer:
 
 def _open(url: str) -> InputContainer:
     # FFmpeg decodes a few frames as it opens a file, so the size limit is needed already.
-    return av.open(url, options={"max_pixels": str(MAX_VIDEO_PIXELS)}, metadata_errors="replace")
+    return av.open(url, options={"max_pixels": str(MAX_VIDEO_PIXELS)})
 
 
 @contextmanager
@@ -67,7 +67,7 @@ def video_of(container: InputContainer, label: str) -> av.VideoStream:
 
 
 def fraction(ratio: Any) -> Fraction:
-    """Time bases and rates, whose type differs between versions of PyAV; 0 where unknown."""
+    """One of PyAV's time bases or rates; 0 where unknown."""
     return Fraction(ratio.numerator, ratio.denominator) if ratio else Fraction(0)
 
 

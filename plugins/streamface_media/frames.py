@@ -34,7 +34,7 @@ class FrameMaker:
         planes = planes_of(decoded)
         # A turn that is given once, with the first frame, holds for those after it.
         if (matrix := decoded.side_data.get("DISPLAYMATRIX")) is not None:
-            self._turn = _turn_of(np.frombuffer(matrix, np.int32))
+            self._turn = _turn_of(np.frombuffer(bytes(matrix), np.int32))
         moves_rows = self._turn is not None or self.selection.reshapes
         if moves_rows and decoded.interlaced_frame:
             planes = blended_fields(planes)

@@ -158,7 +158,7 @@ class VideoReader:
     def _packets(self) -> Iterator["av.Packet[Any]"]:
         streams = [self.video, *(self._spool.sources if self._spool else ())]
         for packet in self._demux(streams):
-            if packet.stream.index == self.video.index:
+            if packet.stream_index == self.video.index:
                 # An empty packet tells a decoder to finish; some files use one to repeat a frame.
                 if packet.size or packet.dts is None:
                     yield packet
@@ -166,7 +166,7 @@ class VideoReader:
                 self._spool.add(packet)
 
     def _demux(self, streams: list[Stream]) -> Iterator["av.Packet[Any]"]:
-        return self._container.demux(streams)
+        return self._container.demux(tuple(streams))
 
     def _recording(self, first: Decoded) -> Recording:
         video, origin = self.video, (first.stamp or 0) * self._time_base

@@ -67,7 +67,7 @@ class FileFeed:
 
     def _readable(self, tracks: list[Stream]) -> Iterator["av.Packet[Any]"]:
         try:
-            yield from self._container.demux(tracks) if tracks else ()
+            yield from self._container.demux(tuple(tracks)) if tracks else ()
         except av.InvalidDataError:
             return  # the decoder meets the same damage, and reports it
 
@@ -79,7 +79,7 @@ class FileFeed:
             if packet.size:
                 if packet.pts is not None:
                     self._reached = packet.pts * fraction(packet.time_base)
-                yield packet.stream.index, packet
+                yield packet.stream_index, packet
 
     def has_video_after(self, time: Fraction, origin: Fraction) -> bool:
         with open_file(self._path) as container:
@@ -115,7 +115,7 @@ class Spool:
     def add(self, packet: "av.Packet[Any]") -> None:
         with self._lock:
             self._packets.append(packet)
-            self._indices.append(packet.stream.index)
+            self._indices.append(packet.stream_index)
             self._count += 1
 
     def after(self, count: int) -> tuple[int, list[tuple[int, "av.Packet[Any]"]]]:

@@ -81,10 +81,13 @@ class ConvertedSound(Track):
             av.Codec(codec, "w").audio_rates or ()
         )
         rate = old.sample_rate if is_usual_rate else _OPUS_RATE
-        stream: Any = output.add_stream(codec, rate, layout=layout, time_base=Fraction(1, rate))
-        stream.bit_rate = _BITS_A_CHANNEL * stream.layout.nb_channels
+        # FFmpeg 9.1's other AAC coders can loop for ever on a tone that follows silence.
+        options = {"aac_coder": "fast"} if codec == "aac" else {}
+        tick = Fraction(1, rate)
+        stream: Any = output.add_stream(codec, rate, options, layout=layout, time_base=tick)
         super().__init__(stream)
-        self._encoder = stream
+        self._encoder, self._encode = stream.cctx, stream.encode
+        self._encoder.bit_rate = _BITS_A_CHANNEL * self._encoder.channels
         self._resampler: av.AudioResampler | None = None
         self._kind: object = None
         self._next: int | None = None
@@ -105,7 +108,7 @@ class ConvertedSound(Track):
     def finish(self) -> Iterator["av.Packet[Any]"]:
         if self._resampler:
             yield from self._encoded(self._resampler.resample(None))
-        yield from self._encoder.encode(None)
+        yield from self._encode(None)
 
     def _encoded(self, frames: list[av.AudioFrame]) -> Iterator["av.Packet[Any]"]:
         rate = self._encoder.sample_rate
@@ -116,7 +119,7 @@ class ConvertedSound(Track):
                 self._next = stated
             frame.pts, frame.time_base = self._next, Fraction(1, rate)
             self._next += frame.samples
-            yield from self._encoder.encode(frame)
+            yield from self._encode(frame)
 
 
 class ConvertedSubtitles(Track):

@@ -12,6 +12,7 @@ from streamface import Detections, Frame, Stage
 
 SIZE = (96, 64)
 SOUND_RATE = 16_000
+SOUND_OPTIONS = {"aac": {"aac_coder": "fast"}}  # the other coders can hang on a beep
 SUBTITLE_HEADER = (
     b"[Script Info]\nScriptType: v4.00+\n\n[V4+ Styles]\nFormat: Name, Fontsize\n"
     b"Style: Default,16\n\n[Events]\n"
@@ -68,10 +69,14 @@ def make_video(
     with av.open(f"file:{path}", "w", container_options=container_options) as container:
         options = options or ({"preset": "veryfast", "crf": "12"} if codec == "libx264" else {})
         stream = container.add_stream(codec, Fraction(rate), options, time_base=tick)
-        (stream.width, stream.height), stream.pix_fmt, stream.thread_count = size, pix_fmt, 1
+        coder = stream.cctx
+        (coder.width, coder.height), coder.pix_fmt, coder.thread_count = size, pix_fmt, 1
         for name, value in video.items():
-            setattr(stream, name, value)
-        tracks = [container.add_stream(name, SOUND_RATE, layout="mono") for name in sounds]
+            setattr(coder, name, value)
+        tracks = [
+            container.add_stream(name, SOUND_RATE, SOUND_OPTIONS.get(name), layout="mono")
+            for name in sounds
+        ]
         if subtitles:
             words = container.add_stream(subtitles, time_base=Fraction(1, 1000))
             words.codec_context.subtitle_header = SUBTITLE_HEADER
@@ -116,7 +121,7 @@ def _sound(track, seconds, beep_at):
 
 def frames_of(path):
     with av.open(f"file:{path}") as container:
-        container.streams.video[0].thread_count = 1
+        container.streams.video[0].cctx.thread_count = 1
         return list(container.decode(video=0))
 
 

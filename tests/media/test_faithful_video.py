@@ -65,6 +65,24 @@ def test_every_sound_track_is_kept_and_converted_only_where_it_must_be(tmp_path)
     assert kinds_of(tmp_path / "mute.mp4") == ["h264"]
 
 
+def test_a_beep_that_hangs_ffmpegs_usual_aac_coder_is_converted(tmp_path, monkeypatch):
+    monkeypatch.setattr("media_kit.SOUND_RATE", 22_050)
+    source = make_video(tmp_path / "in.mov", sounds=["pcm_f32le"])
+    transcode(source, out := tmp_path / "out.mp4")
+    assert sound_of(out)[0] == pytest.approx(0.5, abs=0.005)
+
+
+@pytest.mark.parametrize("ending", [".mp4", ".mkv"])
+def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path, ending):
+    source = make_video(
+        tmp_path / "in.avi", prepare=lambda container, _: container.metadata.update(title="CafX")
+    )
+    source.write_bytes(source.read_bytes().replace(b"CafX", "Café".encode("latin-1")))
+    transcode(source, out := tmp_path / f"out{ending}")
+    with av.open(out) as container:
+        assert container.metadata["title"].startswith("Caf")
+
+
 @pytest.mark.parametrize(("given", "codec"), [(".mkv", "srt"), (".mp4", "mov_text")])
 @pytest.mark.parametrize("ending", [".mp4", ".mkv", ".webm"])
 def test_subtitles_chapters_and_tags_are_carried_over(tmp_path, given, codec, ending):

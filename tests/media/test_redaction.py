@@ -34,10 +34,10 @@ def test_gaps_are_filled_and_tracks_reach_before_and_after(tmp_path):
     source = make_video(tmp_path / "in.mp4", 40)
     missed = [*range(6), 10, 11, *range(15, 23), *range(26, 40)]
     found = covers(source, {"use": Walker, "missed": missed}, "reach")
-    for index in range(3, 32):
+    for index in range(3, 31):
         face = np.array([[20.0 + index, 20, 16, 20]])
         assert intersection(face, found[index].boxes).max(initial=0) > 0.8 * 16 * 20, index
-    assert not any(map(len, found[:2] + found[34:]))
+    assert not any(map(len, found[:2] + found[32:]))
 
 
 def test_tracks_do_not_reach_across_a_cut(tmp_path):

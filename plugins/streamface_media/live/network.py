@@ -146,7 +146,7 @@ def _open(url: str, timeout: float, is_live: bool) -> InputContainer:
         options |= {"reconnect": "1", "reconnect_delay_max": "2"}
     slow = timeout * _SLOW_STEPS
     limits = (slow, slow if url.startswith("http") else timeout) if is_live else None
-    return av.open(url, options=options, timeout=limits, metadata_errors="replace")
+    return av.open(url, options=options, timeout=limits)
 
 
 @contextmanager

@@ -41,7 +41,7 @@ class LiveReader(VideoReader):
                     packet.pts = packet.dts = round(1000 * monotonic())
                     packet.duration = 0
                 yield _detached(packet) if self.video.codec_context.name == "rawvideo" else packet
-                if packet.stream.index == self.video.index:
+                if packet.stream_index == self.video.index:
                     deadline = monotonic() + self._timeout
             if monotonic() > deadline:
                 raise Unreachable(f"no video for {self._timeout:g} s")
@@ -51,7 +51,7 @@ class LiveReader(VideoReader):
         """AVFoundation does not wait for a frame, but says to try again."""
         while True:
             try:
-                yield from self._container.demux(streams)
+                yield from self._container.demux(tuple(streams))
                 return
             except BlockingIOError:
                 sleep(_POLL_SECONDS)
