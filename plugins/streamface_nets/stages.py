@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from streamface import NO_TRACK, Array, Detections, Frame, Search, Stage, area, intersection, option
-from streamface_nets.geometry import CROP_SIDE, crop_windows, face_size, from_offsets
+from streamface_nets.geometry import CLOSE, face_size, from_offsets
 from streamface_nets.scanning import scan
 from streamface_nets.sessions import CPU, load_network
 from streamface_vision.boxes import centres, grown, smallest_face, suppress
@@ -102,9 +102,9 @@ class VerifyNet(NetworkStage):
         return _without_parts(suppress(Detections(boxes[kept], scores[kept], self.label), 0.38))
 
     def _look(self, frame: Frame, boxes: Array, mirrored: bool = False) -> tuple[Array, Array]:
-        windows, answers = crop_windows(boxes), []
+        windows, answers = CLOSE.windows(boxes), []
         for first in range(0, len(windows), _BATCH):
-            crops = frame.patches(windows[first : first + _BATCH], (CROP_SIDE, CROP_SIDE))
+            crops = frame.patches(windows[first : first + _BATCH], (CLOSE.side, CLOSE.side))
             answers.append(self._network(crops[:, :, ::-1].copy() if mirrored else crops)[0])
         said = np.concatenate(answers).astype(np.float64)
         said[:, 1] *= -1 if mirrored else 1

@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 import onnx
@@ -11,17 +11,17 @@ from onnxruntime import quantization
 from torch import nn
 
 from streamface import Array
-from streamface_nets.geometry import CROP_SIDE
 from streamface_nets.sessions import FORMAT_KEY, FORMAT_VERSION, KIND_KEY
+from streamface_nets.training.folding import fold_first_convolution
 
 
-def export(network: nn.Module, kind: str, path: Path, samples: Iterable[Array] = ()) -> None:
-    """With `samples` of its input, the convolutions are quantised to 8 bits."""
+def export(network: nn.Module, kind: str, path: Path, samples: Sequence[Array]) -> None:
+    """The convolutions are quantised to 8 bits, for the range that `samples` of input give."""
     free = {0: "batch", 1: "height", 2: "width"} if kind == "scan" else {0: "batch"}
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             network.eval(),
-            (torch.zeros(2, CROP_SIDE, CROP_SIDE, 3, dtype=torch.uint8),),
+            (torch.from_numpy(samples[0]),),
             path,
             input_names=["pixels"],
             output_names=["answers"],
@@ -29,9 +29,9 @@ def export(network: nn.Module, kind: str, path: Path, samples: Iterable[Array] =
             opset_version=17,
             dynamo=False,
         )
-    if feeds := [{"pixels": batch} for batch in samples]:
-        _quantise(path, feeds)
+    _quantise(path, [{"pixels": batch} for batch in samples])
     model = onnx.load(path)
+    fold_first_convolution(model.graph)
     onnx.helper.set_model_props(model, {FORMAT_KEY: str(FORMAT_VERSION), KIND_KEY: kind})
     onnx.save(model, path)
 
