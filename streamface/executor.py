@@ -4,10 +4,12 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Se
 from contextlib import ExitStack
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial
+from functools import cache, partial
 from time import perf_counter
 from types import TracebackType
 from typing import Any, Protocol, Self
+
+import numpy as np
 
 from streamface.context import Context
 from streamface.errors import StreamfaceError
@@ -30,6 +32,15 @@ def _rehearse(graph: Graph, node: Node, context: Context) -> Generator[dict[str,
     with Run(feeders, Context(context.input, context.threads, stop=context.stop)) as run:
         for packet in run.packets(context.threads > 1):
             yield {port: packet[wires[0].node] for port, wires in node.wires.items()}
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Once glibc has freed a block this large, it reuses frames' memory instead of paging it anew.
+
+    See M_MMAP_THRESHOLD in mallopt(3). The block is never touched, so it costs nothing elsewhere.
+    """
+    np.empty(24 << 20, np.uint8)
 
 
 class Observer(Protocol):
@@ -71,6 +82,7 @@ class Run:
         return sum(handoff.dropped for handoff in self._handoffs)
 
     def __enter__(self) -> Self:
+        _keep_freed_memory()
         with ExitStack() as exits:
             for step in self.steps.values():
                 exits.callback(step.close)

@@ -7,9 +7,9 @@ from math import prod
 
 from streamface.steps import Item, Packet
 
-QUEUE_LENGTH = 6
-_LARGE_QUEUE_LENGTH, _LARGE_PIXELS = 2, 4_000_000
-"""A queue of 4K frames would take hundreds of megabytes."""
+QUEUE_LENGTH = 12
+_QUEUE_PIXELS = 16_000_000
+"""Large frames get a shorter queue, or it would take hundreds of megabytes."""
 _STOP_POLL_SECONDS = 0.1
 _JOIN_SECONDS = 0.5
 
@@ -21,6 +21,7 @@ class Handoff:
         self.dropped = 0
         self._items, self._newest_only = items, newest_only
         self._queue: deque[Item] = deque()
+        self._refill_at = 0
         self._changed = threading.Condition()
         self._finished = self._abandoned = self._is_warm = False
         self._error: BaseException | None = None
@@ -38,7 +39,8 @@ class Handoff:
                 if not self._queue:
                     break
                 item = self._queue.popleft()
-                self._changed.notify()
+                if len(self._queue) <= self._refill_at:
+                    self._changed.notify()
             yield item
             if isinstance(item, Packet) and not self._is_warm:
                 with self._changed:
@@ -74,9 +76,12 @@ class Handoff:
                 for stale in [i for i, old in enumerate(self._queue) if isinstance(old, Packet)]:
                     del self._queue[stale]
                     self.dropped += 1
-            is_large = isinstance(item, Packet) and prod(item.frame.size) > _LARGE_PIXELS
-            length = _LARGE_QUEUE_LENGTH if is_large else QUEUE_LENGTH
-            self._changed.wait_for(lambda: len(self._queue) < length or self._abandoned)
+            pixels = prod(item.frame.size) if isinstance(item, Packet) else 1
+            length = max(2, min(QUEUE_LENGTH, _QUEUE_PIXELS // pixels))
+            if len(self._queue) >= length:
+                # Refilling in bursts keeps the CPU's caches warm, and the threads from thrashing.
+                self._refill_at = max(1, length // 4)
+                self._changed.wait_for(lambda: len(self._queue) <= self._refill_at)
             self._queue.append(item)
             self._changed.notify()
             if self._newest_only and isinstance(item, Packet):

@@ -45,10 +45,11 @@ class Detections:
 
     def _column(self, name: str, values: ArrayLike, dtype: type) -> Array:
         column: Array = np.asarray(values, dtype)
+        count = len(self.boxes)
         if column.ndim == 0:
-            column = column.repeat(len(self.boxes))
-        if column.shape != (len(self.boxes),):
-            raise ValueError(f"{len(self.boxes)} boxes, but {name} has the shape {column.shape}")
+            column = column.repeat(count)
+        elif column.shape != (count,):
+            raise ValueError(f"{count} boxes, but {name} has the shape {column.shape}")
         return read_only(column)
 
     def __len__(self) -> int:
@@ -152,7 +153,9 @@ class Search:
     regions: Array
     """N x 4 boxes to search for new objects: the whole frame, some parts of it, or none."""
     expected: Detections
-    """Where the objects that are already known should be by now."""
+    """Where the objects that are already known should be by now, to be confirmed."""
+    settled: Detections = field(default_factory=Detections)
+    """Known objects that move so predictably that they need no confirming in this frame."""
 
 
 @dataclass(frozen=True)

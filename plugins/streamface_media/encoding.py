@@ -72,13 +72,15 @@ class Encoder:
             codec.field_order = _FIELD_ORDERS[recording.field_order]
             self._field_marker = FieldMarker(recording.field_order)
             codec.options["x264-params"] += f":{recording.field_order}=1"
+        self._reused = av.VideoFrame(codec.width, codec.height, codec.pix_fmt)
         self._last: int | None = None
         self._durations: dict[int, int] = {}
 
     def encode(
         self, picture: Raster, frame: Frame, time: Fraction, duration: Fraction
     ) -> Iterator["av.Packet[Any]"]:
-        made = av.VideoFrame(self._codec.width, self._codec.height, self._codec.pix_fmt)
+        made = self._reused
+        made.make_writable()  # a new buffer only if the encoder still holds the last one
         for plane, target in zip(self._planes(picture, frame), planes_of(made), strict=True):
             rows, columns = plane.shape
             target[:rows, :columns] = plane

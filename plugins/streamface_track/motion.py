@@ -1,5 +1,6 @@
 """A constant-velocity Kalman filter for one box."""
 
+from math import hypot
 from typing import NamedTuple
 
 Box = tuple[float, float, float, float]
@@ -36,6 +37,11 @@ class Motion(NamedTuple):
     @property
     def box(self) -> Box:
         return self.x - self.width / 2, self.y - self.height / 2, self.width, self.height
+
+    def distance_to(self, box: Box) -> float:
+        """Between the centres, in box heights."""
+        left, top, width, height = box
+        return hypot(left + width / 2 - self.x, top + height / 2 - self.y) / max(height, 1)
 
     def predicted(self, seconds: float, shift: tuple[float, float]) -> "Motion":
         dt = min(seconds, _COASTING_SECONDS)

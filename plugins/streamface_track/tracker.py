@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import count
-from math import hypot
+from math import hypot, inf
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +26,8 @@ class Followed(NamedTuple):
     seen: float
     """When it was last detected."""
     motion: Motion
+    surprise: float = inf
+    """How far from its prediction it was then, in box heights."""
 
 
 class Tracked(Detections):
@@ -35,14 +37,16 @@ class Tracked(Detections):
     alive: tuple[Followed, ...]
     time: float
 
-    def forecast(self, time: float, move: Move, missed_for: float) -> Detections:
-        """Where the tracks seen in the last `missed_for` seconds should be at `time`."""
-        recent = [each for each in self.alive if self.time - each.seen <= missed_for]
+    def recent(self, seconds: float) -> list[Followed]:
+        return [each for each in self.alive if self.time - each.seen <= seconds]
+
+    def forecast(self, tracks: list[Followed], time: float, move: Move) -> Detections:
+        """Where these tracks should be at `time`."""
         return Detections(
-            [each.motion.predicted(time - self.time, move.shift).box for each in recent],
-            [each.score for each in recent],
-            [each.label for each in recent],
-            [each.id for each in recent],
+            [each.motion.predicted(time - self.time, move.shift).box for each in tracks],
+            [each.score for each in tracks],
+            [each.label for each in tracks],
+            [each.id for each in tracks],
         )
 
 
@@ -80,9 +84,8 @@ class Track(Stage):
         for row, (box, label, score) in enumerate(rows):
             if row in pairs:
                 old = self._alive[pairs[row]]
-                followed = Followed(
-                    old.id, label, score, self._time, old.motion.corrected(box, score)
-                )
+                motion, surprise = old.motion.corrected(box, score), old.motion.distance_to(box)
+                followed = Followed(old.id, label, score, self._time, motion, surprise)
                 self._alive[pairs[row]] = followed
             else:
                 followed = Followed(next(self._ids), label, score, self._time, Motion.at(box))

@@ -23,9 +23,16 @@ class Watch(Stage):
     """
 
     every: float = option(0.2, "Seconds between scans of what changed; 0 for every frame.", ge=0)
+    every_in_files: float | None = option(
+        None, "The same for files, if not `every`: follow-back makes up for a late start.", ge=0
+    )
     full_every: float = option(1.0, "Seconds between scans of the whole frame.", ge=0)
     change: int = option(10, "Grey levels by which a spot must change to be scanned.", ge=0, le=255)
     retry: float = option(0.3, "Seconds for which a missed face is still looked for.", ge=0)
+    coast: float = option(
+        0, "Seconds between looks at a face that moves as predicted. Needs add-settled.", ge=0, le=1
+    )
+    calm: float = option(0.1, "How near its prediction that is, in box heights.", ge=0, le=1)
 
     def open(self) -> None:
         self._camera, self._time = Camera(), 0.0
@@ -35,13 +42,21 @@ class Watch(Stage):
         move, last, self._time = self._camera.move_to(frame), self._time, float(frame.time)
         if known is None or move.cut:
             return Search(self._everywhere(frame), Detections())
-        if isinstance(known, Tracked):
-            known = known.forecast(self._time, move, self.retry)
-        if _ticked(last, self._time, self.full_every):
-            return Search(self._everywhere(frame), known)
-        return Search(
-            self._changed(frame) if _ticked(last, self._time, self.every) else _NOWHERE, known
-        )
+        now, regions, every = self._time, _NOWHERE, self.every
+        if every and self.every_in_files is not None and not self.context.input.live:
+            every = self.every_in_files
+        if _ticked(last, now, self.full_every):
+            regions = self._everywhere(frame)
+        elif _ticked(last, now, every):
+            regions = self._changed(frame)
+        if not isinstance(known, Tracked):
+            return Search(regions, known)
+        if len(regions) or _ticked(last, now, self.coast):
+            return Search(regions, known.forecast(known.recent(self.retry), now, move))
+        in_sight = known.recent(0)
+        restless = [each for each in in_sight if each.surprise > self.calm]
+        settled = [each for each in in_sight if each.surprise <= self.calm]
+        return Search(regions, *(known.forecast(each, now, move) for each in (restless, settled)))
 
     def _everywhere(self, frame: Frame) -> Array:
         if not frame.still:
@@ -74,7 +89,18 @@ class AddExpected(Stage):
     """Adds the boxes where known faces should be to the candidates, to be confirmed."""
 
     def process(self, candidates: Detections, search: Search) -> Detections:
-        if len(candidates) and len(search.expected):
-            overlaps = iou(candidates.boxes, search.expected.boxes).max(axis=1)
-            candidates = candidates[overlaps < _SAME_FACE]
-        return Detections.concatenate([search.expected, candidates])
+        return _joined(search.expected, candidates)
+
+
+class AddSettled(Stage):
+    """Adds the known faces that `watch` let coast, at their predicted places."""
+
+    def process(self, detections: Detections, search: Search) -> Detections:
+        return _joined(detections, search.settled)
+
+
+def _joined(first: Detections, second: Detections) -> Detections:
+    """Without those of `second` that `first` has already."""
+    if len(first) and len(second):
+        second = second[iou(second.boxes, first.boxes).max(axis=1) < _SAME_FACE]
+    return Detections.concatenate([first, second])
