@@ -1,8 +1,4 @@
-"""Every built-in pipeline and detector, through the CLI and the API, beside a peer and the floor.
-
-The inputs are made from photos that no model was trained on: a held-out scene, with none, one or
-24 of the demo's portraits on it. In the videos, a camera drifts over them.
-"""
+"""Every built-in pipeline and detector, by the CLI and the API, beside a peer and the floor."""
 
 import argparse
 import os
@@ -10,61 +6,25 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import av
-import cv2
-import numpy as np
-from common import STREAMFACE, Command, floor, in_turn, parser, print_table, tool
-
-import streamface_demo
+from common import STREAMFACE, Command, floor, in_turn, parser, print_table, run, tool
 
 HEIGHTS = {"240p": 240, "720p": 720, "1080p": 1080, "4K": 2160}
-FRAMES = {"240p": 600, "720p": 240, "1080p": 150, "4K": 45}
+PHOTOS = {"One photo": 1, "100 photos": 100}
 CROWDS = {"no faces": 0, "one face": 1, "a crowd": 24}
 API = "import streamface, sys\nfor _ in streamface.load('detect').results(sys.argv[1]): pass"
 HAAR = "/usr/share/opencv4/haarcascades/haarcascade_frontalface_alt2.xml"
 
 
-def scene(options: argparse.Namespace, faces: int) -> np.ndarray:
-    backdrop = sorted((options.shared / "data/backgrounds").iterdir())[400]
-    picture = cv2.resize(cv2.imread(str(backdrop)), (2240, 1260))
-    portraits = sorted(Path(streamface_demo.__file__).with_name("portraits").glob("*.jpg"))
-    zoom = 2.5 if faces == 1 else 0.8
-    for number in range(faces):
-        portrait = cv2.resize(cv2.imread(str(portraits[number % 2])), None, fx=zoom, fy=zoom)
-        top, left = (200, 700) if faces == 1 else (180 + number // 8 * 300, 170 + number % 8 * 236)
-        picture[top : top + portrait.shape[0], left : left + portrait.shape[1]] = portrait
-    return picture
-
-
-def film(options: argparse.Namespace, size: str, crowd: str) -> Path:
-    path, height = options.work / f"{size} {crowd}.mp4", HEIGHTS[size]
-    if path.exists():
-        return path
-    picture, zoom, width = scene(options, CROWDS[crowd]), height / 1080, height * 16 // 18 * 2
-    with av.open(path, "w") as container:
-        stream = container.add_stream("libx264", 30, {"preset": "veryfast"})
-        stream.cctx.width, stream.cctx.height = width, height
-        for index in range(FRAMES[size]):
-            x, y = 160 + 120 * np.sin(index / 40), 90 + 50 * np.cos(index / 50)
-            view = cv2.warpAffine(
-                picture, zoom * np.array([[1, 0, -x], [0, 1, -y]]), (width, height)
-            )
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(view, "bgr24")))
-        container.mux(stream.encode())
-    return path
-
-
 def inputs(options: argparse.Namespace) -> Iterator[tuple[str, Path, int]]:
     """Each input's name, path and height. A folder stands for one photo too: the peers need one."""
-    for name, count in (("One photo", 1), ("100 photos", 100)):
-        (folder := options.work / name).mkdir(exist_ok=True)
-        pictures = [cv2.resize(scene(options, faces), (1280, 720)) for faces in (1, 0, 24)]
-        for number in range(count):
-            cv2.imwrite(str(folder / f"{number}.jpg"), pictures[number % 3])
-        yield name, folder, 720
+    # In a process of its own, since a child's peak memory counts its parent's.
+    maker = Path(__file__).with_name("scenes.py")
+    run([sys.executable, maker, "--shared", options.shared, "--work", options.work])
+    for name in PHOTOS:
+        yield name, options.work / name, 720
     for size, height in HEIGHTS.items():
         for crowd in CROWDS:
-            yield f"{size}, {crowd}", film(options, size, crowd), height
+            yield f"{size}, {crowd}", options.work / f"{size}, {crowd}.mp4", height
 
 
 def commands(options: argparse.Namespace, path: Path, height: int) -> dict[str, Command]:
@@ -107,7 +67,6 @@ def main() -> None:
     arguments.add_argument("--inputs", default="", help="only those whose name holds this")
     arguments.add_argument("--without", nargs="+", default=[], help="columns to leave out")
     options, rows = arguments.parse_args(), {}
-    options.work.mkdir(exist_ok=True)
     for name, path, height in inputs(options):
         if options.inputs in name:
             every = commands(options, path, height)

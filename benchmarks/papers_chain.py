@@ -20,7 +20,7 @@ WHOLE = "The whole chain"
 def variants() -> dict[str, streamface.Graph]:
     text = streamface.load("papers").graph.registry.pipelines["papers"].read_text("utf-8")
     chain = yaml.safe_load(text.replace("$min_face", str(MIN_FACE)).replace("$min_score", "0.05"))
-    whole = {n: s for n, s in chain["stages"].items() if n not in ("watch", "follow")}
+    whole = {n: s for n, s in chain["stages"].items() if n not in ("watch", "follow", "settled")}
 
     def without(*names: str) -> dict[str, dict[str, object]]:
         return {name: stage for name, stage in whole.items() if name not in names}

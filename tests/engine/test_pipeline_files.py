@@ -48,7 +48,7 @@ stages:
 """)
     assert graph["old.scan"].options == {"min_face": 40}
     assert wires(graph, "old.watch")["known"] == ["previous.tracks"]
-    assert wires(graph, "both") == {"detections": ["old.verify", "new.scan"]}
+    assert wires(graph, "both") == {"detections": ["old.settled", "new.scan"]}
     assert "search" not in wires(graph, "new.scan"), "it must not take the other detector's"
 
 

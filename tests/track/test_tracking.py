@@ -74,6 +74,15 @@ def test_a_still_scene_is_scanned_once_a_second_and_a_change_within_a_fifth(port
     assert 340 < top <= 400 < 440 <= top + height
 
 
+def test_only_a_face_that_moves_as_predicted_coasts():
+    boxes = [[[20 + 2 * i, 30, 40, 50], [200 + 14 * (i % 2), 150, 40, 50]] for i in range(12)]
+    known = [Detections(), *track(boxes)[:-1]]
+    searches = run_stage(Watch(coast=0.1), [BLANK] * 12, known=known)[9:]
+    assert ids(each.expected for each in searches) == [[1, 2], [2], [2]]
+    assert ids(each.settled for each in searches) == [[], [1], [1]]
+    assert searches[-1].settled.boxes[0] == pytest.approx(boxes[-1][0], abs=1)
+
+
 @pytest.fixture
 def entering(portrait):
     """The face is in view from frame 6 on, and moves left."""
