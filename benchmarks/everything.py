@@ -35,7 +35,7 @@ def commands(options: argparse.Namespace, path: Path, height: int) -> dict[str, 
         return [*STREAMFACE, "run", pipeline, "-i", path, "-o", output, "--overwrite", *sets]
 
     def peer(name: str, scale: float = 1) -> Command:
-        careful = ["--scale", scale, "--min-score", 0.6, "--threads", os.cpu_count()]
+        careful = ["--scale", scale, "--min-score", 0.6, "--threads", len(os.sched_getaffinity(0))]
         return tool(options, "peers", name, path, options.work / "peer.jsonl", *careful)
 
     picture = ".jpg" if path.is_dir() else ".mp4"

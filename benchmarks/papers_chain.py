@@ -10,7 +10,8 @@ from threadpoolctl import threadpool_limits
 
 import streamface
 from streamface import Context, Detections, Run, iou
-from streamface_vision.datasets import in_grey, read_dataset
+from streamface_vision.dataset_files import read_dataset
+from streamface_vision.datasets import in_grey
 from streamface_vision.scoring import MATCH_IOU, BoxScore
 
 MIN_FACE = 40

@@ -198,5 +198,5 @@ class Picture(Raster):
 def read_only(array: Array) -> Array:
     """A view that cannot be written to; the caller's own array stays as it was."""
     view = array.view()
-    view.setflags(False)
+    view.setflags(write=False)
     return view

@@ -8,7 +8,7 @@ import click
 from streamface import parse_settings
 from streamface_eval.trial import Bench
 from streamface_vision import training
-from streamface_vision.datasets import read_dataset
+from streamface_vision.dataset_files import read_dataset
 from streamface_vision.figures import Chart, check_figure, print_table, save_figure
 
 

@@ -15,7 +15,8 @@ from streamface_histograms.kernels import describe
 from streamface_histograms.layout import Histogram, Layout
 from streamface_histograms.stages import EdgeHistograms
 from streamface_vision import training
-from streamface_vision.datasets import Dataset, Example, read_dataset
+from streamface_vision.dataset_files import read_dataset
+from streamface_vision.datasets import Dataset, Example
 from streamface_vision.figures import Chart, check_figure, print_table, save_figure
 
 _SETS: dict[str, tuple[Histogram, ...]] = {

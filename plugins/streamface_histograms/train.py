@@ -14,7 +14,8 @@ from streamface_histograms.layout import HISTOGRAMS, SIDE, Histogram, Layout
 from streamface_histograms.machine import Machine, fitted, initial
 from streamface_histograms.stages import KIND, EdgeHistograms
 from streamface_vision import training
-from streamface_vision.datasets import Dataset, read_backgrounds, read_dataset
+from streamface_vision.dataset_files import read_backgrounds, read_dataset
+from streamface_vision.datasets import Dataset
 from streamface_vision.models import save_model
 
 _USUAL = EdgeHistograms()

@@ -23,20 +23,25 @@ class Moment:
     run: Run
     packet: Packet
     scan: Packet
+    look: Packet
+    """The last frame in which every known face was confirmed, and none coasted."""
     busy: frozenset[str]
     """The stages that have given something between scans."""
 
     def telling(self, stage: str) -> Packet:
-        """The frame by which to show a stage, so that a scanning stage's view does not flicker."""
-        return self.packet if stage in self.busy else self.scan
+        """The frame by which to show a stage, so that one that rests at times does not flicker."""
+        if stage not in self.busy:
+            return self.scan
+        return self.look if _is_blank(self.packet[stage]) else self.packet
 
     def followed_by(self, packet: Packet) -> "Moment":
         searches = [value for value in packet.values() if isinstance(value, Search)]
         is_scan = not searches or any(len(search.regions) for search in searches)
+        look = self.look if any(len(search.settled) for search in searches) else packet
         if is_scan or packet.frame.time - self.scan.frame.time > _LONGEST_HOLD:
-            return replace(self, packet=packet, scan=packet)
+            return replace(self, packet=packet, scan=packet, look=look)
         busy = {name for name in packet.keys() - self.busy if not _is_blank(packet[name])}
-        return replace(self, packet=packet, busy=self.busy | busy)
+        return replace(self, packet=packet, look=look, busy=self.busy | busy)
 
 
 class Feed:
@@ -57,7 +62,7 @@ class Feed:
         if self.moment and self.moment.run is run:
             self.moment = self.moment.followed_by(packet)
         else:
-            self.moment = Moment(run, packet, packet, frozenset())
+            self.moment = Moment(run, packet, packet, packet, frozenset())
 
     def figures(self) -> dict[str, Any]:
         moment, finishes = self.moment, self._finishes.copy()

@@ -96,7 +96,8 @@ def _drawn(value: object) -> dict[str, Any]:
         case Features():
             return {"boxes": _rows(value.detections), "vector": _mean_vector(value)}
         case Search():
-            return {"regions": value.regions.tolist(), "expected": _rows(value.expected)}
+            expected = _rows(value.expected) + _rows(value.settled)
+            return {"regions": value.regions.tolist(), "expected": expected}
         case Events():
             return {"events": [[each.event, each.zone, each.track] for each in value]}
     return {}

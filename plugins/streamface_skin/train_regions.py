@@ -13,7 +13,8 @@ from streamface_skin.regions import KIND
 from streamface_skin.shapes import Level, levels
 from streamface_vision import training
 from streamface_vision.boxes import centres
-from streamface_vision.datasets import Example, read_dataset, varied
+from streamface_vision.dataset_files import read_dataset
+from streamface_vision.datasets import Example, varied
 from streamface_vision.models import save_model
 
 _ROUNDS = 2

@@ -13,7 +13,8 @@ from streamface_skin import adaptation, counting, tables
 from streamface_skin.masks import KIND, WORKING_SIZE, working_size
 from streamface_skin.tables import COMBINES, SPACES
 from streamface_vision import training
-from streamface_vision.datasets import Dataset, read_dataset
+from streamface_vision.dataset_files import read_dataset
+from streamface_vision.datasets import Dataset
 from streamface_vision.models import save_model
 from streamface_vision.scoring import curve, sigmoid
 

@@ -6,7 +6,8 @@ import pytest
 from PIL import Image
 
 from streamface import StreamfaceError
-from streamface_vision.datasets import read_backgrounds, read_dataset, varied
+from streamface_vision.dataset_files import read_backgrounds, read_dataset
+from streamface_vision.datasets import varied
 
 
 def write_photo(path, pixels=None):

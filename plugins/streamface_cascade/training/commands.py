@@ -10,7 +10,7 @@ from streamface_cascade.cascade import DEEPEST_TREE
 from streamface_cascade.detector import Method
 from streamface_cascade.training.recipe import Recipe, train
 from streamface_cascade.training.scenes import Scene
-from streamface_vision.datasets import read_backgrounds, read_dataset
+from streamface_vision.dataset_files import read_backgrounds, read_dataset
 from streamface_vision.training import (
     EXISTING,
     PATH,

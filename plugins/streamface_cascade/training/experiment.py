@@ -16,7 +16,7 @@ from streamface_cascade.training import uiuc
 from streamface_cascade.training.recipe import Recipe, train
 from streamface_cascade.training.scenes import Scene
 from streamface_vision import training
-from streamface_vision.datasets import read_backgrounds
+from streamface_vision.dataset_files import read_backgrounds
 from streamface_vision.figures import Chart, check_figure, print_table, save_figure
 
 _WHEELS = (0.06, 0.3, 0.36, 0.7), (0.58, 0.3, 0.36, 0.7)

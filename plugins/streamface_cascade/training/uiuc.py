@@ -9,7 +9,7 @@ import numpy as np
 
 from streamface import Array, Detections, Frame, StreamfaceError, UsageError
 from streamface_cascade.training.scenes import Scene
-from streamface_vision.datasets import read_backgrounds
+from streamface_vision.dataset_files import read_backgrounds
 from streamface_vision.scoring import Curve, curve
 
 WIDTH, HEIGHT = 100, 40

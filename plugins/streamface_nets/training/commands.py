@@ -15,7 +15,8 @@ from streamface_nets.sessions import load_network
 from streamface_nets.stages import MODELS
 from streamface_nets.training.photos import Photo, load_photos
 from streamface_vision import training
-from streamface_vision.datasets import Dataset, read_backgrounds, read_dataset
+from streamface_vision.dataset_files import read_backgrounds, read_dataset
+from streamface_vision.datasets import Dataset
 from streamface_vision.models import replacing
 
 if TYPE_CHECKING:
@@ -85,7 +86,7 @@ def verify_net(output: Path, overwrite: bool, scan: Path, **options: Any) -> Non
 
 
 @click.command()
-@_options(80_000, "The .onnx file to write.")
+@_options(70_000, "The .onnx file to write.")
 @_scan_option
 def wide_net(output: Path, overwrite: bool, scan: Path, **options: Any) -> None:
     """Train the network that takes a second look, on the boxes of DATA. Run it again to resume."""
