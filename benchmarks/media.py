@@ -15,6 +15,7 @@ def main() -> None:
     arguments.add_argument("--memory", action="store_true", help="measure redact at 4K too")
     parts = ("annotate", "redact")
     arguments.add_argument("--only", choices=parts)
+    arguments.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     options = arguments.parse_args()
     plain, out = pan_clip(options), options.work / "media.mp4"
     if options.only != "redact":
@@ -25,8 +26,9 @@ def main() -> None:
             [(name, *c[:2], c.seconds / costs["transcode"].seconds) for name, c in costs.items()],
         )
     if options.only != "annotate":
-        rows = []
-        for clip in (plain, pan_clip(options, "--height", 360, "--brief")):
+        rows, seeds = [], [["--seed", seed] if seed else [] for seed in options.seeds]
+        kinds = [], ["--height", 360, "--brief"]
+        for clip in [pan_clip(options, *kind, *seed) for kind in kinds for seed in seeds]:
             commands = {"redact": command("redact", clip, out)}
             if options.deface and clip == plain:
                 deface = Path(options.peer_python).with_name("deface")

@@ -7,7 +7,7 @@ from common import STREAMFACE, floor, in_turn, judged, pan_clip, parser, print_t
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    arguments.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2, 3, 4])
     options, rows = arguments.parse_args(), []
     ours, theirs = options.work / "ours.jsonl", options.work / "theirs.jsonl"
     careful = ["--scale", 0.5, "--min-score", 0.6, "--threads", os.cpu_count()]

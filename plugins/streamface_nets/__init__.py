@@ -16,5 +16,4 @@ def streamface_commands() -> list[Command]:
     return [
         Command("train scan-net", f"{commands}:scan_net", "Train the network that proposes."),
         Command("train verify-net", f"{commands}:verify_net", "Train the network that confirms."),
-        Command("train wide-net", f"{commands}:wide_net", "Train the network that looks again."),
     ]

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from streamface import NO_TRACK, Array, Detections, Frame, Search, Stage, area, intersection, option
-from streamface_nets.geometry import CLOSE, face_size, from_offsets
+from streamface_nets.geometry import CROP_SIDE, crop_windows, face_size, from_offsets
 from streamface_nets.scanning import scan
 from streamface_nets.sessions import CPU, load_network
 from streamface_vision.boxes import centres, grown, smallest_face, suppress
@@ -19,8 +20,8 @@ _GREY_DETAIL = 15
 _BATCH = 64
 _FURTHER_LOOKS = ((1.15, True), (1.3, False))
 """Each one's zoom, and whether it is mirrored."""
-_HOPELESS, _BEYOND_DOUBT = -4.5, 3
 _PART_SHARE = 0.85
+_FAINT, _SURE = 0.6, 0.9
 _CAUTION = 0.6
 """Scales the log odds, which are too sure of themselves outside the training photos."""
 
@@ -45,9 +46,9 @@ class ScanNet(NetworkStage):
     model: Path = option(MODELS / "scan.onnx", "From `streamface train scan-net`.")
     detail: float = option(12, "Pixels to which the smallest face is scaled.", ge=8, le=28)
     levels: int = option(1, "Pyramid levels for each halving of size.", ge=1, le=4)
-    threshold: float = option(0.2, "The lowest score proposed in a photo.", gt=0, lt=1)
+    threshold: float = option(0.24, "The lowest score proposed in a photo.", gt=0, lt=1)
     video_threshold: float = option(
-        0.28, "The same in video, where a face has many chances.", gt=0, lt=1
+        0.33, "The same in video, where a face has many chances.", gt=0, lt=1
     )
 
     def open(self) -> None:
@@ -70,10 +71,12 @@ class VerifyNet(NetworkStage):
     """Scores each candidate with a network, and corrects its box by up to a third of its size."""
 
     model: Path = option(MODELS / "verify.onnx", "From `streamface train verify-net`.")
-    min_score: float = option(0.77, "The lowest score reported.", ge=0, le=1)
-    thorough: bool = option(False, "Look twice more at likely faces, from further back.")
+    min_score: float = option(0.75, "The lowest score reported.", ge=0, le=1)
+    doubt: tuple[float, float] = option(
+        (0, 0), "Faces that score between these get two more looks, from further back."
+    )
     trust: float = option(0, "The weight of a new candidate's own score, as log odds.", ge=0, le=4)
-    loyalty: float = option(1, "Log odds in favour of a face that is already tracked.", ge=0, le=4)
+    loyalty: float = option(1.2, "Log odds in favour of a face that is tracked.", ge=0, le=4)
     label: str = option("face", "What to call what it finds.")
 
     def open(self) -> None:
@@ -87,37 +90,41 @@ class VerifyNet(NetworkStage):
         before = candidates.scores.clip(0.01, 0.99)
         prior = np.where(is_known, self.loyalty, self.trust * np.log(before / (1 - before)))
         logits, boxes = self._look(frame, candidates.boxes)
-        if self.thorough:
-            again = (logits + prior > _HOPELESS) & ~(is_known & (logits > _BEYOND_DOUBT))
-            if again.any():
-                looks = [
-                    self._look(frame, grown(boxes[again], zoom), flip)
-                    for zoom, flip in _FURTHER_LOOKS
-                ]
-                logits[again] = np.mean([logits[again], *(each[0] for each in looks)], axis=0)
-                boxes[again] = np.mean([boxes[again], *(each[1] for each in looks)], axis=0)
         scores = sigmoid(_CAUTION * (logits + prior))
+        if (again := (scores > self.doubt[0]) & (scores < self.doubt[1])).any():
+            looks = [
+                self._look(frame, grown(boxes[again], zoom), flip) for zoom, flip in _FURTHER_LOOKS
+            ]
+            logits[again] = np.mean([logits[again], *(each[0] for each in looks)], axis=0)
+            boxes[again] = np.mean([boxes[again], *(each[1] for each in looks)], axis=0)
+            scores = sigmoid(_CAUTION * (logits + prior))
         smallest = SIZE_TOLERANCE * smallest_face(self.min_face, frame.size)
         kept = (scores >= self.min_score) & (boxes[:, 3] >= smallest)
-        return _without_parts(suppress(Detections(boxes[kept], scores[kept], self.label), 0.38))
+        return _without_nested(suppress(Detections(boxes[kept], scores[kept], self.label), 0.38))
 
     def _look(self, frame: Frame, boxes: Array, mirrored: bool = False) -> tuple[Array, Array]:
-        windows, answers = CLOSE.windows(boxes), []
+        windows, answers = crop_windows(boxes), []
         for first in range(0, len(windows), _BATCH):
-            crops = frame.patches(windows[first : first + _BATCH], (CLOSE.side, CLOSE.side))
-            answers.append(self._network(crops[:, :, ::-1].copy() if mirrored else crops)[0])
+            crops = frame.patches(windows[first : first + _BATCH], (CROP_SIDE, CROP_SIDE))
+            answers.append(self._network(_mirrored(crops) if mirrored else crops)[0])
         said = np.concatenate(answers).astype(np.float64)
         said[:, 1] *= -1 if mirrored else 1
         return said[:, 0], from_offsets(said[:, 1:], centres(boxes), face_size(boxes)[:, None])
+
+
+def _mirrored(crops: Array) -> Array:
+    return cv2.flip(crops.reshape(-1, CROP_SIDE, 3), 1).reshape(crops.shape)
 
 
 def _is_grey(frame: Frame) -> bool:
     return bool(np.ptp(frame.rgb((24, 16)), axis=2).mean() < 3)
 
 
-def _without_parts(found: Detections) -> Detections:
-    """Seen close up, a mouth or an ear can pass for a face. The boxes come best first."""
+def _without_nested(found: Detections) -> Detections:
+    """A mouth or an ear can pass for a face, and so can a whole group. Boxes come best first."""
     if len(found) < 2:
         return found
     inside = intersection(found.boxes, found.boxes) > _PART_SHARE * area(found.boxes)[:, None]
-    return found[np.tril(inside, -1).sum(axis=1) == 0]
+    is_part = np.tril(inside, -1).any(axis=1)
+    is_group = inside[found.scores > _SURE].any(axis=0) & (found.scores < _FAINT)
+    return found[~(is_part | is_group)]

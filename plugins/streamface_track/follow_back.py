@@ -48,7 +48,7 @@ class FollowBack(Delayed):
 
     likeness: float = option(0.75, "The least correlation with the first sighting.", ge=0, le=1)
     longest_gap: float = option(0.5, "The longest gap in a track to bridge, in seconds.", ge=0)
-    min_sightings: int = option(3, "Unsure tracks that vanish sooner are dropped.", ge=1)
+    min_sightings: int = option(4, "Unsure tracks that vanish sooner are dropped.", ge=1)
     sure_score: float = option(0.9, "The score from which a track is never dropped.", ge=0, le=1)
 
     def open(self) -> None:

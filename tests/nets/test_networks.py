@@ -9,6 +9,7 @@ import pytest
 import streamface
 from streamface import Detections, Frame, Search, StreamfaceError, iou
 from streamface.testing import check_stage, run_stage
+from streamface_nets.sessions import load_network
 from streamface_nets.stages import MODELS, ScanNet, VerifyNet
 from streamface_nets.yunet import Yunet
 
@@ -76,6 +77,16 @@ def test_in_video_most_frames_are_not_scanned_and_none_misses_the_face(clip):
     assert all(len(result.detections) == 1 for result in results)
 
 
+def test_a_calm_face_is_confirmed_in_every_other_frame_and_its_box_keeps_up(clip):
+    usual, always = (
+        list(streamface.load("detect", settings).results(clip))
+        for settings in ({}, {"watch.coast": 0})
+    )
+    assert 0.45 < np.mean([len(result["verify"]) for result in usual]) < 0.65
+    for ours, theirs in zip(usual, always, strict=True):
+        assert iou(only_box(ours.detections), only_box(theirs.detections)) > 0.85
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
@@ -112,7 +123,7 @@ def test_yunet_says_what_to_do_without_its_download(cli, photo, tmp_path, monkey
 
 
 @pytest.mark.slow
-def test_training_both_networks_gives_a_working_detector(cli, tmp_path, photo, portrait_face):
+def test_training_the_networks_gives_a_working_detector(cli, tmp_path, photo, portrait_face):
     pytest.importorskip("torch")
     row = {"image": photo.name, "faces": [{"box": portrait_face.tolist()}]}
     (tmp_path / "truth.jsonl").write_text(json.dumps(row))
@@ -124,8 +135,21 @@ def test_training_both_networks_gives_a_working_detector(cli, tmp_path, photo, p
         "mine.onnx",
         "mine.yaml",
     }
-    best = streamface.load(tmp_path / "nets/mine.yaml", min_face=60).detect(cv2.imread(str(photo)))[
-        :1
-    ]
+    mine = streamface.load(tmp_path / "nets/mine.yaml", min_face=60)
+    best = mine.detect(cv2.imread(str(photo)))[:1]
     assert best.labels.tolist() == ["pilot"]
     assert iou(best.boxes, portrait_face[None]) > 0.4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["scan", "verify"])
+def test_folding_the_first_convolution_changes_no_answer(kind, tmp_path, monkeypatch, portrait):
+    pytest.importorskip("torch")
+    from streamface_nets.training import export, networks
+
+    network = networks.Scanner() if kind == "scan" else networks.Verifier()
+    pixels = np.stack([portrait[top : top + 40, 200:240] for top in (60, 100, 140)])
+    export.export(network, kind, folded := tmp_path / "folded.onnx", [pixels])
+    monkeypatch.setattr(export, "fold_first_convolution", lambda graph: None)
+    export.export(network, kind, plain := tmp_path / "plain.onnx", [pixels])
+    assert load_network(folded)(pixels)[0] == pytest.approx(load_network(plain)(pixels)[0])

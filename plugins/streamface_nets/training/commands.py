@@ -1,4 +1,4 @@
-"""`streamface train scan-net`, `verify-net` and `wide-net`."""
+"""`streamface train scan-net` and `streamface train verify-net`."""
 
 import os
 from collections.abc import Callable
@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from streamface import UsageError
-from streamface_nets.geometry import CLOSE, WIDE
 from streamface_nets.sessions import load_network
 from streamface_nets.stages import MODELS
 from streamface_nets.training.photos import Photo, load_photos
@@ -40,19 +39,13 @@ def _options(steps: int, output: str) -> Callable[[Any], Any]:
     return add_all
 
 
-_scan_option = click.option(
-    "--scan",
-    type=training.EXISTING,
-    default=MODELS / "scan.onnx",
-    help="The scanning network whose false alarms it learns from; by default, the built-in.",
-)
-
-
 @click.command()
 @_options(60_000, "The .onnx file to write.")
 def scan_net(output: Path, overwrite: bool, **options: Any) -> None:
     """Train the network that proposes, on the boxes of DATA. Run it again to resume."""
-    _check_onnx_output(output, overwrite)
+    if output.suffix != ".onnx":
+        raise UsageError(f"-o {output}: name an .onnx file.")
+    training.refuse_existing([output], overwrite)
     _require_extra()
     from streamface_nets.training.scan_lesson import ScanLesson
 
@@ -61,7 +54,12 @@ def scan_net(output: Path, overwrite: bool, **options: Any) -> None:
 
 @click.command()
 @_options(110_000, "The detector's .yaml file; its .onnx is written beside it.")
-@_scan_option
+@click.option(
+    "--scan",
+    type=training.EXISTING,
+    default=MODELS / "scan.onnx",
+    help="The scanning network whose false alarms it learns from; by default, the built-in.",
+)
 def verify_net(output: Path, overwrite: bool, scan: Path, **options: Any) -> None:
     """Train the network that confirms, on the boxes of DATA. Run it again to resume."""
     model = output.with_suffix(".onnx")
@@ -72,7 +70,7 @@ def verify_net(output: Path, overwrite: bool, scan: Path, **options: Any) -> Non
     _require_extra()
     from streamface_nets.training.verify_lesson import VerifyLesson
 
-    dataset = _train("verify", lambda photos: VerifyLesson(photos, scan, CLOSE), model, **options)
+    dataset = _train("verify", lambda photos: VerifyLesson(photos, scan), model, **options)
     own_scan = {} if scan.parent == MODELS else {"model": os.path.relpath(scan, output.parent)}
     limits = {"min_face": "$min_face", "min_score": "$min_score"}
     stages: dict[str, dict[str, Any]] = {
@@ -83,25 +81,6 @@ def verify_net(output: Path, overwrite: bool, scan: Path, **options: Any) -> Non
     }
     training.write_detector(output, stages, "Trained with `streamface train verify-net`.")
     training.say(f"Use it with --set detector={output}")
-
-
-@click.command()
-@_options(70_000, "The .onnx file to write.")
-@_scan_option
-def wide_net(output: Path, overwrite: bool, scan: Path, **options: Any) -> None:
-    """Train the network that takes a second look, on the boxes of DATA. Run it again to resume."""
-    _check_onnx_output(output, overwrite)
-    load_network(scan, kind="scan")
-    _require_extra()
-    from streamface_nets.training.verify_lesson import VerifyLesson
-
-    _train("wide", lambda photos: VerifyLesson(photos, scan, WIDE), output, **options)
-
-
-def _check_onnx_output(output: Path, overwrite: bool) -> None:
-    if output.suffix != ".onnx":
-        raise UsageError(f"-o {output}: name an .onnx file.")
-    training.refuse_existing([output], overwrite)
 
 
 def _require_extra() -> None:

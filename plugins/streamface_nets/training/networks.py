@@ -7,8 +7,6 @@ three input channels is slow for every output pixel, so the first has a wide ker
 import torch
 from torch import Tensor, nn
 
-from streamface_nets.geometry import WIDE, Crop
-
 
 def convolution(inputs: int, outputs: int, stride: int = 1, side: int = 3) -> nn.Sequential:
     layer = nn.Conv2d(inputs, outputs, side, stride, padding=1, bias=False)
@@ -37,17 +35,16 @@ class Scanner(nn.Module):
 
 
 class Verifier(nn.Module):
-    """Answers for the middle of a crop. The wide one is a layer deeper."""
+    """Answers for the middle of a 40 x 40 crop."""
 
-    def __init__(self, crop: Crop) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._face = slice(crop.side // 2 - 10, crop.side // 2 + 10)
         self.body = nn.Sequential(
             convolution(3, 32, 2, side=4),
             convolution(32, 64, 2),
             convolution(64, 64),
             convolution(64, 96, 2),
-            *(convolution(96, 96) for _ in range(2 if crop == WIDE else 1)),
+            convolution(96, 96),
             convolution(96, 128, 2),
         )
         self.head = nn.Sequential(nn.Flatten(), nn.Linear(1152, 128), nn.ReLU(), nn.Linear(128, 5))
@@ -55,7 +52,7 @@ class Verifier(nn.Module):
     def forward(self, pixels: Tensor) -> Tensor:
         # Levelling by the face itself makes dark skin and dim light look like any other.
         crops = pixels.float()
-        middle = crops[:, self._face, self._face]
+        middle = crops[:, 10:30, 10:30]
         mean = middle.mean((1, 2, 3), keepdim=True)
         spread = (middle - mean).abs().mean((1, 2, 3), keepdim=True)
         levelled = ((crops - mean) / (spread + 8)).clamp(-5, 5)

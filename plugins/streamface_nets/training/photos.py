@@ -1,6 +1,7 @@
 """The training photos, decoded and held in memory."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 from random import Random
 
 import numpy as np
@@ -40,30 +41,15 @@ def sharpness(boxes: Array) -> Array:
     return np.asarray(np.minimum(1.5, boxes[..., 3] / 40) ** 1.5)
 
 
-class Urn:
-    """Draws indices in proportion to `weights`, which may be changed meanwhile."""
-
-    def __init__(self, weights: Array) -> None:
-        self.weights = weights
-        self._drawn: list[int] = []
-
-    def draw(self, rng: Random) -> int:
-        if not self._drawn:
-            totals = self.weights.cumsum()
-            draws = np.random.default_rng(rng.getrandbits(32)).random(3000)
-            self._drawn = np.searchsorted(totals, draws * totals[-1]).tolist()
-        return self._drawn.pop()
-
-
 class Faces:
     """Draws faces so that crowds, blurred specks and light skin do not swamp the rest."""
 
     def __init__(self, photos: list[Photo]) -> None:
-        self.all = [(photo, int(i)) for photo in photos for i in np.flatnonzero(photo.usable)]
-        self.urn = Urn(np.array([self._weight(*face) for face in self.all]))
+        self._faces = [(photo, int(i)) for photo in photos for i in np.flatnonzero(photo.usable)]
+        self._totals = list(accumulate(self._weight(*face) for face in self._faces))
 
     def draw(self, rng: Random) -> tuple[Photo, int]:
-        return self.all[self.urn.draw(rng)]
+        return rng.choices(self._faces, cum_weights=self._totals)[0]
 
     @staticmethod
     def _weight(photo: Photo, face: int) -> float:
