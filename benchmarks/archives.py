@@ -7,7 +7,17 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from common import STREAMFACE, in_turn, judged, pan_clip, parser, print_table, run, tool
+from common import (
+    STREAMFACE,
+    in_turn,
+    judged,
+    minute_of_1080p,
+    pan_clip,
+    parser,
+    print_table,
+    run,
+    tool,
+)
 
 from streamface import iou
 
@@ -22,7 +32,7 @@ class Uncut(Stage):
 """
 
 
-def many_clips(options: argparse.Namespace) -> list[object]:
+def many_clips(options: argparse.Namespace) -> list[list[object]]:
     folder = options.work / "clips"
     folder.mkdir(exist_ok=True)
     sources = sorted((options.shared / "data/video").glob("sign_*"))
@@ -35,10 +45,8 @@ def many_clips(options: argparse.Namespace) -> list[object]:
         for _ in range(options.runs)
     ]
     one, two = map(median, zip(*turns, strict=True))
-    return [
-        f"{CLIPS} clips, `--jobs 2` beside one core",
-        f"{one / two:.2f} times as fast ({one:.1f} s, {two:.1f} s)",
-    ]
+    measured = f"{one / two:.2f} times as fast ({one:.1f} s, {two:.1f} s)"
+    return [[f"{CLIPS} clips, `--jobs 2` beside one core", measured]]
 
 
 def matched_share(first: Path, second: Path) -> float:
@@ -85,10 +93,25 @@ def long_video(options: argparse.Namespace) -> list[list[object]]:
     ]
 
 
+def hourly(options: argparse.Namespace) -> list[list[object]]:
+    minute, rows = minute_of_1080p(options), []
+    for pipeline, ending in (("detect", ".jsonl"), ("annotate", ".mp4"), ("redact", ".mp4")):
+        output = options.work / f"minute{ending}"
+        cost = run([*STREAMFACE, "run", pipeline, "-i", minute, "-o", output, "--overwrite"])
+        measured = f"{cost.cpu_seconds / 60:.2f} core hours, {cost.megabytes:.0f} MB"
+        rows.append([f"An hour of 1080p, `{pipeline}`", measured])
+    return rows
+
+
 def main() -> None:
-    options = parser(__doc__).parse_args()
+    parts = {"clips": many_clips, "long": long_video, "hourly": hourly}
+    arguments = parser(__doc__)
+    arguments.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    options = arguments.parse_args()
     options.work.mkdir(exist_ok=True)
-    print_table(["Work", "Measured"], [many_clips(options), *long_video(options)])
+    print_table(
+        ["Work", "Measured"], [row for part in options.only for row in parts[part](options)]
+    )
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import json
 from statistics import median
 
 import cv2
-from common import STREAMFACE, floor, in_turn, judged, parser, print_table, run, tool
+from common import STREAMFACE, floor, in_turn, judged, minute_of_1080p, parser, print_table, tool
 from detectors import run_peer, run_pipeline
 from threadpoolctl import threadpool_limits
 
@@ -49,10 +49,7 @@ def photos(options: argparse.Namespace) -> None:
 
 
 def commands(options: argparse.Namespace) -> None:
-    minute = options.work / "group-minute.mp4"
-    if not minute.exists():
-        clip = options.shared / "data/video/group_1080p.mp4"
-        run(["ffmpeg", "-stream_loop", -1, "-i", clip, "-t", 60, "-an", "-c", "copy", minute])
+    minute = minute_of_1080p(options)
     photo = min((options.shared / "data/faces/dev/images").iterdir())
     detect = [*STREAMFACE, "run", "detect", "--set", "detector=papers", "-i"]
     costs = in_turn(

@@ -80,6 +80,14 @@ def pan_clip(options: argparse.Namespace, *settings: object) -> Path:
     return clip
 
 
+def minute_of_1080p(options: argparse.Namespace) -> Path:
+    """A street with a crowd, looped, at 25 frames a second."""
+    if not (minute := options.work / "group-minute.mp4").exists():
+        clip = options.shared / "data/video/group_1080p.mp4"
+        run(["ffmpeg", "-stream_loop", -1, "-i", clip, "-t", 60, "-an", "-c", "copy", minute])
+    return minute
+
+
 def floor(clip: Path, output: Path | None = None) -> list[object]:
     """The command that only decodes a clip, or with `output` plainly transcodes it."""
     return [sys.executable, Path(__file__).with_name("floor.py"), clip, *filter(None, [output])]

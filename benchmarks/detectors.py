@@ -69,11 +69,10 @@ def plot(points: dict[str, tuple[float, float]], path: Path) -> None:
     axes = figure.subplots()
     for name, (milliseconds, ap) in points.items():
         axes.scatter(milliseconds, ap, color="tab:blue" if name in OURS else "tab:gray")
-        axes.annotate(
-            name, (milliseconds, ap), (6, -3 if name in OURS else -11), textcoords="offset points"
-        )
+        offset, side = ((-4, 6), "right") if name in OURS else ((4, -13), "left")
+        axes.annotate(name, (milliseconds, ap), offset, textcoords="offset points", ha=side)
     axes.set(xscale="log", xlabel="ms a photo, one thread", ylabel="AP, faces from 40 px")
-    axes.margins(0.15, 0.08)
+    axes.set(xlim=(1.5, 1000), ylim=(0.45, 1))
     axes.grid(alpha=0.3)
     figure.savefig(path, dpi=110)
 
