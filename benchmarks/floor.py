@@ -6,7 +6,7 @@ import av
 
 with av.open(sys.argv[1]) as source:
     video = source.streams.video[0]
-    video.cctx.thread_type = "AUTO"
+    video.codec_context.thread_type = "AUTO"
     if len(sys.argv) == 2:
         for _ in source.decode(video):
             pass
@@ -14,9 +14,13 @@ with av.open(sys.argv[1]) as source:
         with av.open(sys.argv[2], "w") as output:
             settings = {"preset": "veryfast", "crf": "20"}
             stream = output.add_stream("libx264", video.guessed_rate, settings)
-            stream.cctx.width, stream.cctx.height, stream.cctx.thread_type = (
-                video.cctx.width,
-                video.cctx.height,
+            (
+                stream.codec_context.width,
+                stream.codec_context.height,
+                stream.codec_context.thread_type,
+            ) = (
+                video.codec_context.width,
+                video.codec_context.height,
                 "AUTO",
             )
             for frame in source.decode(video):

@@ -61,7 +61,7 @@ def as_camera(source: Path, target: Path, size: tuple[int, int] = (1280, 720)) -
     if not target.exists():
         with av.open(source) as reading, av.open(target, "w") as writing:
             stream = writing.add_stream("libx264", 30, {"preset": "veryfast", "bf": "0", "g": "60"})
-            stream.cctx.width, stream.cctx.height = size
+            stream.codec_context.width, stream.codec_context.height = size
             for index, frame in zip(range(300), reading.decode(video=0), strict=False):
                 frame.pts, frame.time_base, frame.pict_type = (
                     index,

@@ -34,7 +34,7 @@ def film(picture: np.ndarray, size: str, path: Path) -> None:
     zoom, width = height / 1080, height * 16 // 18 * 2
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", 30, {"preset": "veryfast"})
-        stream.cctx.width, stream.cctx.height = width, height
+        stream.codec_context.width, stream.codec_context.height = width, height
         for index in range(FRAMES[size]):
             x, y = 160 + 120 * np.sin(index / 40), 90 + 50 * np.cos(index / 50)
             view = cv2.warpAffine(

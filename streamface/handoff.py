@@ -7,7 +7,7 @@ from math import prod
 
 from streamface.steps import Item, Packet
 
-QUEUE_LENGTH = 12
+QUEUE_LENGTH = 8
 _QUEUE_PIXELS = 16_000_000
 """Large frames get a shorter queue, or it would take hundreds of megabytes."""
 _STOP_POLL_SECONDS = 0.1

@@ -67,7 +67,7 @@ def write_video():
             stream = container.add_stream("libx264", Fraction(rate), options)
             for index, picture in enumerate(pictures):
                 if index == 0:
-                    stream.cctx.height, stream.cctx.width = picture.shape[:2]
+                    stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
                 picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")
                 container.mux(stream.encode(picture))
             container.mux(stream.encode())

@@ -116,6 +116,6 @@ class Muxer:
 
 def _kinds(feed: Feed) -> dict[int, object]:
     return {
-        index: (track.name, track.cctx and track.cctx.extradata)
+        index: (track.name, track.codec_context and track.codec_context.extradata)
         for index, track in feed.description.tracks.items()
     }

@@ -75,7 +75,7 @@ def _muxer_for(template: av.VideoStream, note: PartNote, output: Output, context
     video = container.add_stream_from_template(template, opaque=True)
     video.codec_context.framerate = note.rate
     if format.has_index and template.codec_context.name == "hevc":
-        video.cctx.codec_tag = "hvc1"
+        video.codec_context.codec_tag = "hvc1"
     feed = None
     if path and note.is_from_file:
         feed = FileFeed(path, placing.zero if placing.is_excerpt else None)

@@ -86,7 +86,7 @@ class ConvertedSound(Track):
         tick = Fraction(1, rate)
         stream: Any = output.add_stream(codec, rate, options, layout=layout, time_base=tick)
         super().__init__(stream)
-        self._encoder, self._encode = stream.cctx, stream.encode
+        self._encoder, self._encode = stream.codec_context, stream.encode
         self._encoder.bit_rate = _BITS_A_CHANNEL * self._encoder.channels
         self._resampler: av.AudioResampler | None = None
         self._kind: object = None

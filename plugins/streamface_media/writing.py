@@ -95,7 +95,7 @@ class VideoWriter:
         self._encoder = Encoder(container, recording, self._settings, context, low_latency)
         video, feed = self._encoder.stream, None
         if self._settings.codec == "hevc" and (self._is_part or self._format.has_index):
-            video.cctx.codec_tag = "hvc1"  # Apple's players refuse the default tag
+            video.codec_context.codec_tag = "hvc1"  # Apple's players refuse the default tag
         if self._is_part:
             first = frame.time - self._start + self._placing.zero
             note = PartNote(self._placing, first, recording.rate, self._is_from_file)

@@ -63,8 +63,6 @@ class ShownProgress(Progress):
         return (self._weight_done + self._weight_begun) / self._total_weight
 
     def _text(self) -> str:
-        if not (self._frames or self._job.live):
-            return "Starting; some stages compile their loops on first use"
         seconds, share, inputs = perf_counter() - self._started, self._share(), len(self._weights)
         parts = [f"{share:.0%}"] if share else []
         parts += (

@@ -143,7 +143,7 @@ def test_queues_are_bounded():
         packets = run.packets()
         next(packets)
         time.sleep(0.1)
-        assert run.steps["v"].stage.given < 30
+        assert run.steps["v"].stage.given < 20
 
 
 def test_a_live_source_drops_old_frames_and_counts_them():

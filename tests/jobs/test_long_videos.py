@@ -56,7 +56,7 @@ def long_video(tmp_path_factory, portrait):
     face = cv2.resize(portrait[20:220, 140:300], (64, 80), interpolation=cv2.INTER_AREA)
     with av.open(path, "w") as container:
         video = container.add_stream("libx264", RATE, {"preset": "veryfast", "g": "20"})
-        video.cctx.width, video.cctx.height = 192, 96
+        video.codec_context.width, video.codec_context.height = 192, 96
         sound = container.add_stream("aac", 8000, layout="mono")
         for index in range(RATE * SECONDS):
             picture = np.tile(np.linspace(60, 200, 192).astype(np.uint8)[:, None], (96, 1, 3))

@@ -69,7 +69,7 @@ def make_video(
     with av.open(f"file:{path}", "w", container_options=container_options) as container:
         options = options or ({"preset": "veryfast", "crf": "12"} if codec == "libx264" else {})
         stream = container.add_stream(codec, Fraction(rate), options, time_base=tick)
-        coder = stream.cctx
+        coder = stream.codec_context
         (coder.width, coder.height), coder.pix_fmt, coder.thread_count = size, pix_fmt, 1
         for name, value in video.items():
             setattr(coder, name, value)
@@ -121,7 +121,7 @@ def _sound(track, seconds, beep_at):
 
 def frames_of(path):
     with av.open(f"file:{path}") as container:
-        container.streams.video[0].cctx.thread_count = 1
+        container.streams.video[0].codec_context.thread_count = 1
         return list(container.decode(video=0))
 
 

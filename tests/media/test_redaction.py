@@ -30,14 +30,15 @@ def video(tmp_path):
     return make_video(tmp_path / "in.mp4", 20)
 
 
-def test_gaps_are_filled_and_tracks_reach_before_and_after(tmp_path):
+@pytest.mark.parametrize(("options", "end"), [({}, 31), ({"after": 0.7}, 33)])
+def test_gaps_are_filled_and_tracks_reach_before_and_after(tmp_path, options, end):
     source = make_video(tmp_path / "in.mp4", 40)
     missed = [*range(6), 10, 11, *range(15, 23), *range(26, 40)]
-    found = covers(source, {"use": Walker, "missed": missed}, "reach")
-    for index in range(3, 31):
+    found = covers(source, {"use": Walker, "missed": missed}, {"use": "reach", **options})
+    for index in range(3, end):
         face = np.array([[20.0 + index, 20, 16, 20]])
         assert intersection(face, found[index].boxes).max(initial=0) > 0.8 * 16 * 20, index
-    assert not any(map(len, found[:2] + found[32:]))
+    assert not any(map(len, found[:2] + found[end:]))
 
 
 def test_tracks_do_not_reach_across_a_cut(tmp_path):
